@@ -3,6 +3,7 @@
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-dev libdeflate-dev libedit-dev \
 	liblz4-dev libpcre2-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev
 PYTHON_PACKAGES := python3-dev python3-venv
+INTEGRATION_PACKAGES := deltalake pyspark[connect]==4.3.0
 LINT_PACKAGES := clang-format clang-tidy
 
 JOBS := $(shell nproc)
@@ -15,7 +16,7 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 # `make lint-tidy FILES="src/sql/lexer.c"` checks just those C files.
 C_FILES = $(or $(FILES),$(shell find examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
-.PHONY: demo build package test test-release test-sanitized test-python lint lint-format lint-tidy lint-python \
+.PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
 	format record bench docs clean build-packages python-packages lint-packages
 .NOTPARALLEL:
 
@@ -47,6 +48,11 @@ test-sanitized: build-packages
 test-python: package
 	$(PIP_INSTALL) pytest duckdb numpy pandas polars pyarrow
 	$(PYTHON) -m pytest --quiet
+
+# With real peers on loopback. Each is fetched on first use.
+test-integration: package
+	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
+	$(PYTHON) -m pytest --quiet tests/integration
 
 lint: lint-python lint-format lint-tidy
 

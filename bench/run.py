@@ -1,78 +1,32 @@
-"""Runs Hitherto and its peers side by side, checks that their answers agree, and prints Markdown tables."""
+"""Runs the benchmark suites, each of which prints Markdown tables."""
 
 import argparse
-import json
-import math
-import statistics
-import subprocess
-import sys
+import importlib
 from pathlib import Path
 
 from engines import ENGINES
-from generate import ensure_file
-from measure import Measurement
 from workloads import WORKLOADS
 
-HERE = Path(__file__).resolve().parent
-Row = dict[str, Measurement]
-
-
-def measure_apart(engine: str, name: str, source: str, options: argparse.Namespace) -> Measurement | None:
-    arguments = [engine, name, source, options.scale, options.runs, options.data]
-    command = [sys.executable, str(HERE / "measure.py"), *map(str, arguments)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    fields = json.loads(output.splitlines()[-1])
-    return Measurement(**fields) if fields else None
-
-
-def check_answers(name: str, row: Row) -> None:
-    expected = next(iter(row.values()))
-    for engine, found in row.items():
-        # Sums of doubles differ in their last bits with the order of addition.
-        if found.count != expected.count or not math.isclose(found.total, expected.total, rel_tol=1e-10):
-            sys.exit(f"{name}: {engine} gives {found.count}, {found.total}, not {expected.count}, {expected.total}")
-
-
-def speedup(row: Row) -> float:
-    peers = [found.seconds for engine, found in row.items() if engine != "hitherto"]
-    return min(peers) / row["hitherto"].seconds if peers and "hitherto" in row else math.nan
-
-
-def cell(found: Measurement | None) -> str:
-    return f"{found.seconds:.3f} s, {found.peak_megabytes:,.0f} MB" if found else ""
-
-
-def run_source(source: str, options: argparse.Namespace) -> None:
-    print(f"\n| From {source} | " + " | ".join(options.engines) + " | Against the fastest peer |")
-    print("|---" * (len(options.engines) + 2) + "|")
-    asof_speedups = []
-    for name in options.workloads:
-        if source == "memory" and WORKLOADS[name].first_table.file_name(1).endswith(".jsonl"):
-            continue  # reading the file is the whole of the work
-        attempts = {engine: measure_apart(engine, name, source, options) for engine in options.engines}
-        row = {engine: found for engine, found in attempts.items() if found}
-        check_answers(name, row)
-        print(f"| {name} | " + " | ".join(map(cell, attempts.values())) + f" | {speedup(row):.1f}x |", flush=True)
-        if WORKLOADS[name].is_asof:
-            asof_speedups.append(speedup(row))
-    if asof_speedups:
-        print(f"\nGeometric mean of the as-of joins from {source}: {statistics.geometric_mean(asof_speedups):.1f}x")
+# Each is a module here with a function run(options).
+SUITES = [
+    "queries",
+]
 
 
 def main() -> None:
+    default_data = Path(__file__).resolve().parent.parent / "build" / "bench-data"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="NAME")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    parser.add_argument("--sources", nargs="+", choices=["memory", "files"], default=["memory", "files"])
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--scale", type=float, default=1.0, help="the share of the full row counts to use")
     parser.add_argument("--runs", type=int, default=2, help="the best of this many is reported")
-    parser.add_argument("--data", type=Path, default=HERE.parent / "build" / "bench-data", help="where files are kept")
+    parser.add_argument("--data", type=Path, default=default_data, help="where files are kept")
+    queries = parser.add_argument_group("the queries suite")
+    queries.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="NAME")
+    queries.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    queries.add_argument("--sources", nargs="+", choices=["memory", "files"], default=["memory", "files"])
     options = parser.parse_args()
-    for name in options.workloads:
-        for table in WORKLOADS[name].tables.values():
-            ensure_file(table, options.scale, options.data)
-    for source in options.sources:
-        run_source(source, options)
+    for suite in options.suites:
+        importlib.import_module(suite).run(options)
 
 
 if __name__ == "__main__":

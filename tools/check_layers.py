@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["cli", "api", "exec", "plan", "catalog", "format", "function", "sql", "value", "column", "base"]
+LAYERS = "cli server api pipeline stream exec plan catalog format function sql value column base".split()
 INCLUDE = re.compile(r'#include "(\w+)/')
 
 

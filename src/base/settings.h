@@ -16,6 +16,8 @@ typedef struct settings {
     size_t batch_rows;  /* what sources aim for; at most MAX_BATCH_ROWS */
     size_t morsel_rows; /* the unit of parallel work, where a source is free to choose */
     size_t recursion_level_limit, recursion_row_limit;
+    size_t spill_threshold;   /* for tests: operators spill once they hold this many bytes; 0 to go by the budget */
+    const char *spill_folder; /* lives as long as the connection */
     isa_level isa;
     asof_method asof_method;
     char disabled_rules[256]; /* optimiser rule names with commas between, or "all" */

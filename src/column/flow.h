@@ -22,6 +22,7 @@ typedef struct flow {
     size_t morsel_count;
     size_t row_estimate;
     bool backwards; /* morsels must be started last first; otherwise first first */
+    bool endless;   /* a stream: it has no fixed morsels, so only stages may read it, and only when they are read */
 
     /* Each morsel is read at most once. STOP from the receiver is passed up. */
     status (*read)(ctx *cx, struct flow *self, size_t morsel, receiver *to);

@@ -31,6 +31,7 @@ void stage_init(stage *self, flow *input, status (*push)(ctx *, stage *, const b
     self->base = (flow){.morsel_count = input->morsel_count,
                         .row_estimate = input->row_estimate,
                         .backwards = input->backwards,
+                        .endless = input->endless,
                         .read = stage_read};
     self->input = input;
     self->push = push;

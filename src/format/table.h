@@ -45,6 +45,8 @@ typedef struct table {
     morsel_origin (*locate)(const flow *scan, size_t morsel);
     bool numbers_rows;       /* it knows `first_row` */
     bool ends_with_metadata; /* the last field is `_metadata`, which * leaves out */
+
+    const struct stream_origin *stream; /* if set, rows come from there as they arrive, and not from `scan` */
 } table;
 
 typedef struct file_request {

@@ -19,6 +19,8 @@ typedef enum plan_kind {
     PLAN_GENERATE,  /* `made` are the columns of the generator call exprs[0]; `join` is INNER or LEFT */
     PLAN_STORED,    /* made[i] is field scan.fields[i] of the rows that the statement holds under `source` */
     PLAN_RECURSE,   /* input 0, then input 1 over the last rows added, which it reads as `source`, until it adds none */
+    PLAN_WATERMARK, /* of a stream: keys[0], a column, is its event time, and comes at most `delay` out of order */
+    PLAN_PROCESS,   /* of a stream: `made` is what `processor` yields from `exprs`, for each value of `keys` */
 } plan_kind;
 
 /* The binder leaves all of ON in `condition`; the optimiser moves what it can to the keys and to here. */
@@ -51,6 +53,8 @@ typedef struct plan {
     asof_match asof;
     const table *table;
     scan_request scan;
+    int64_t delay; /* in microseconds */
+    const struct stateful_processor *processor;
 
     /* A join with a `source` is dependent: its right input reads there the distinct values of the first
      * `domain_width` left keys. */
@@ -61,6 +65,7 @@ typedef struct plan {
     bool at_most_one;           /* of a LEFT join: a second match is an error */
     bool is_tentative;          /* of a filter that is repeated further up: rows that make it fail pass */
     bool is_implied;            /* stands for a subquery, DISTINCT or a set operation, not for a clause of its kind */
+    bool within_watermark;      /* of an aggregate that drops duplicates: it forgets a key after the delay */
     size_t size, height;        /* of the tree, as the binder built it */
 } plan;
 

@@ -142,6 +142,12 @@ typedef struct ast_pivot {
     bool keeps_nulls;
 } ast_pivot;
 
+typedef struct option {
+    str name, value;
+} option;
+
+typedef LIST(option) option_list;
+
 typedef enum ast_query_kind {
     QUERY_SELECT,        /* select */
     QUERY_VALUES,        /* args are the rows */
@@ -158,6 +164,9 @@ typedef enum ast_query_kind {
     QUERY_SAMPLE,        /* input TABLESAMPLE; `limit` is the share of its rows to keep */
     QUERY_PIVOT,         /* input, pivot */
     QUERY_UNPIVOT,       /* input, pivot */
+    QUERY_STREAM,        /* STREAM input WITH (options); the input is a table, a file or a function */
+    QUERY_WATERMARK,     /* input WATERMARK args[0] DELAY OF args[1] */
+    QUERY_DEDUPLICATE,   /* the first row of `input` for each value of `args`, or of all its columns */
 } ast_query_kind;
 
 /* A query, or anything that can stand in FROM. */
@@ -175,14 +184,10 @@ struct ast_query {
     LIST(ast_cte) ctes;
     ast_order_list order;
     ast_expr *limit, *offset;
-    bool keeps_duplicates, recursive, lateral, outer, with_ordinality, parenthesised;
+    option_list options;
+    ast_expr *as_of_version, *as_of_timestamp; /* of a table */
+    bool keeps_duplicates, recursive, lateral, outer, with_ordinality, parenthesised, within_watermark;
 };
-
-typedef struct option {
-    str name, value;
-} option;
-
-typedef LIST(option) option_list;
 
 /* A column that was declared VARCHAR(most). */
 typedef struct length_limit {
@@ -206,6 +211,8 @@ typedef enum statement_kind {
     STATEMENT_RESET,
     STATEMENT_SET_TIME_ZONE, /* `value` is absent for LOCAL */
     STATEMENT_UTILITY,
+    STATEMENT_TABLE_CHANGE, /* DELETE, UPDATE, MERGE and the upkeep of stored tables */
+    STATEMENT_PIPELINE,     /* defines a dataset or a flow */
 } statement_kind;
 
 typedef struct ast_statement {
@@ -219,6 +226,9 @@ typedef struct ast_statement {
     ast_expr *value;
     str format;
     option_list options;
+    str_list partition_columns;
     const struct ast_utility *utility;
+    const struct ast_table_change *change;
+    const struct ast_pipeline *pipeline;
     bool analyze, or_replace, temporary, if_not_exists, if_exists, overwrite, by_name;
 } ast_statement;
