@@ -1,0 +1,32 @@
+/* stream_origin.h: where the rows of a table that is a stream come from. The binder says it; stream/source.h opens it.
+ */
+#pragma once
+
+#include "format/table.h"
+
+typedef enum origin_kind {
+    ORIGIN_FOLDER,
+    ORIGIN_DELTA,
+    ORIGIN_STANDARD_INPUT,
+    ORIGIN_RATE,
+    ORIGIN_KAFKA,
+    ORIGIN_FEED,
+} origin_kind;
+
+/* The fields of a Kafka stream. The last is there only with the option includeHeaders. */
+typedef enum kafka_field {
+    KAFKA_KEY,
+    KAFKA_VALUE,
+    KAFKA_TOPIC,
+    KAFKA_PARTITION,
+    KAFKA_OFFSET,
+    KAFKA_TIMESTAMP,
+    KAFKA_TIMESTAMP_TYPE,
+    KAFKA_HEADERS, /* ARRAY<STRUCT<key: STRING, value: BINARY>> */
+} kafka_field;
+
+typedef struct stream_origin {
+    origin_kind kind;
+    file_request request; /* every kind has its options here, for format/options.h */
+    struct feed *feed;    /* of ORIGIN_FEED and ORIGIN_STANDARD_INPUT */
+} stream_origin;

@@ -1,0 +1,73 @@
+/* source.h: where a streaming query gets its rows. Each place where the plan reads a stream opens its own source.
+ * Method:  the driver takes from every source, runs a step, and sleeps only after a round in which none gave rows.
+ *          It pauses a source by not taking from it, so whatever a source reads ahead must be bounded.
+ * Threads: every call comes from the driver's thread, unless it says otherwise. */
+#pragma once
+
+#include "format/stream_origin.h"
+#include "stream/dataflow.h"
+
+#include <pthread.h>
+
+#define NEVER INT64_MAX
+
+/* What a query offers its sources and sinks. Any thread may use it, until they are closed. */
+typedef struct stream_host {
+    int bell; /* an eventfd: writing a uint64_t 1 to it wakes the driver */
+
+    /* Tells the user of a trouble that does not end the query, such as a broker that is down. */
+    void (*warn)(struct stream_host *self, str message);
+
+    /* Counts a record that cannot be read, warns of it, and sends it to the sink for rejects, if there is one. */
+    status (*reject)(ctx *cx, struct stream_host *self, str origin, str reason, str record);
+    bool keeps_rejects; /* there is such a sink */
+} stream_host;
+
+void host_wake(const stream_host *host);
+
+typedef struct source_request {
+    const table *table; /* its `stream` has the options */
+    index_list fields;  /* the columns of the flows to give, in order */
+    str position;       /* what `save` gave at the checkpoint that the query resumes from; empty at a first start */
+    bool available_now; /* give no row that arrives after this call */
+    bool real_time;     /* keep each take small enough for a prompt step */
+    stream_host *host;
+} source_request;
+
+/* Rows of one partition, in its order. No vector may be `stable`. */
+typedef struct delivery {
+    size_t partition;
+    flow *rows;
+} delivery;
+
+typedef LIST(delivery) delivery_list;
+
+/* Embedded first in each kind's own struct. */
+typedef struct stream_source {
+    /* Gives a bounded part of what has arrived, without waiting. `step` is freed once the rows have been used. */
+    status (*take)(ctx *cx, struct stream_source *self, arena *step, delivery_list *out);
+
+    /* The position after all that has been taken, as JSON with a version in it. It goes into checkpoints and progress
+     * reports, and must bring back the same numbering of partitions. A new query's is saved before the first take.
+     * Absent if the source cannot go back. */
+    status (*save)(ctx *cx, struct stream_source *self, arena *scope, str *position);
+
+    /* Optional. The step that used the last take has succeeded. */
+    void (*used)(struct stream_source *self);
+
+    /* Optional. Whether a thread is blocked until more is taken, and which thread gave rows last, if any did. */
+    bool (*producer_waits)(struct stream_source *self);
+    bool (*last_producer)(struct stream_source *self, pthread_t *out);
+
+    /* The source keeps these up to date as it opens and in `take`. */
+    str description;                  /* for reports; free of passwords */
+    LIST(partition_state) partitions; /* ACTIVE or ENDED; the driver works out which are idle. It may only grow. */
+    bool has_more;  /* rows exist that have not been taken. Once no source has any, an available-now query ends. */
+    int64_t due;    /* when to take again even if the bell is silent, in microseconds since 1970; or NEVER */
+    int descriptor; /* the driver also wakes when this is readable; or -1 */
+} stream_source;
+
+/* The source is closed by a cleanup on `scope`. */
+typedef status (*source_opener)(ctx *cx, arena *scope, const source_request *request, stream_source **out);
+
+MUST_USE status source_open(ctx *cx, arena *scope, const source_request *request, stream_source **out);
