@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/access.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +38,7 @@ status fail_file(ctx *cx, str path, const char *format, ...) {
 }
 
 static status fail_reading(ctx *cx, str path) {
+    if (errno == ACCESS_REFUSED) return fail_access(cx, path);
     if (errno == ENOENT)
         return fail(cx, ERR_FAILED_READ_FILE__FILE_NOT_EXIST, NOWHERE, "The file %.*s does not exist.", STR_ARGS(path));
     return fail_file(cx, path, "%m");
@@ -64,7 +67,8 @@ status file_open(ctx *cx, arena *scope, str path, file **out) {
     *opened = (file){.path = path, .descriptor = -1};
     TRY(arena_defer(scope, close_file, opened));
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    if (!fault_is_due(cx)) opened->descriptor = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (!fault_is_due(cx))
+        opened->descriptor = access_open(cx->runtime->access, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
     struct stat facts;
     if (opened->descriptor < 0 || fstat(opened->descriptor, &facts) != 0) return fail_reading(cx, path);
     if (!S_ISREG(facts.st_mode)) return fail_file(cx, path, "it is not a regular file");
@@ -95,7 +99,7 @@ status path_probe(ctx *cx, str path, path_kind *out) {
     const char *name = "";
     TRY(terminate_path(cx, path, &name));
     struct stat facts;
-    if (!fault_is_due(cx) && stat(name, &facts) == 0) {
+    if (!fault_is_due(cx) && access_stat(cx->runtime->access, name, &facts) == 0) {
         *out = S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
         return OK;
     }
@@ -124,10 +128,17 @@ static status read_entries(ctx *cx, arena *scope, str folder, DIR *listing, str_
     }
 }
 
+static DIR *open_listing(const access_policy *policy, const char *name) {
+    int folder = access_open(policy, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+    DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+    if (!listing && folder >= 0) (void)close(folder);
+    return listing;
+}
+
 status path_list_folder(ctx *cx, arena *scope, str folder, str_list *out) {
     const char *name = "";
     TRY(terminate_path(cx, folder, &name));
-    DIR *listing = fault_is_due(cx) ? NULL : opendir(name);
+    DIR *listing = fault_is_due(cx) ? NULL : open_listing(cx->runtime->access, name);
     if (!listing) return fail_reading(cx, folder);
     size_t first = out->count;
     status outcome = read_entries(cx, scope, folder, listing, out);
@@ -151,6 +162,32 @@ static int stops_search(const char *path, int reason) {
     return reason != ENOENT && reason != ENOTDIR;
 }
 
+/* glob() gives its callbacks no argument of the caller's, so they find the search that their thread is making here. */
+static _Thread_local struct {
+    const access_policy *policy;
+    bool is_refused;
+} search;
+
+static void *search_open(const char *name) {
+    DIR *listing = open_listing(search.policy, name);
+    search.is_refused |= !listing && errno == ACCESS_REFUSED;
+    return listing;
+}
+
+static struct dirent *search_read(void *listing) {
+    return readdir(listing);
+}
+
+static void search_close(void *listing) {
+    (void)closedir(listing);
+}
+
+static int search_stat(const char *name, struct stat *out) {
+    int outcome = access_stat(search.policy, name, out);
+    search.is_refused |= outcome != 0 && errno == ACCESS_REFUSED;
+    return outcome;
+}
+
 /* An upper bound on the patterns that braces expand to; it saturates just past the limit. */
 static size_t count_alternatives(str pattern) {
     size_t total = 1, choices = 1;
@@ -170,13 +207,20 @@ status path_list_matches(ctx *cx, arena *scope, str pattern, str_list *out) {
     const char *name = "";
     TRY(terminate_path(cx, pattern, &name));
     if (fault_is_due(cx)) return fail_reading(cx, pattern);
-    glob_t matches = {0};
-    int found = glob(name, GLOB_BRACE | GLOB_NOSORT, stops_search, &matches);
+    glob_t matches = {.gl_opendir = search_open,
+                      .gl_readdir = search_read,
+                      .gl_closedir = search_close,
+                      .gl_stat = search_stat,
+                      .gl_lstat = search_stat};
+    search.policy = cx->runtime->access;
+    search.is_refused = false;
+    int found = glob(name, GLOB_BRACE | GLOB_NOSORT | (search.policy ? GLOB_ALTDIRFUNC : 0), stops_search, &matches);
     size_t first = out->count;
     status outcome = OK;
     if (found == 0) outcome = copy_matches(scope, &matches, out);
     if (found == GLOB_NOSPACE) outcome = ERR_OUT_OF_MEMORY;
     if (found == GLOB_ABORTED) outcome = fail_file(cx, pattern, "a folder on the way cannot be listed");
+    if (search.is_refused) outcome = fail_access(cx, pattern);
     globfree(&matches);
     sort_from(out, first);
     return outcome;
@@ -186,7 +230,7 @@ status path_make_absolute(ctx *cx, arena *scope, str path, str *out) {
     const char *name = "";
     char resolved[PATH_MAX];
     TRY(terminate_path(cx, path, &name));
-    if (fault_is_due(cx) || !realpath(name, resolved)) return fail_reading(cx, path);
+    if (fault_is_due(cx) || !access_realpath(cx->runtime->access, name, resolved)) return fail_reading(cx, path);
     return str_copy(scope, str_of(resolved), out);
 }
 
@@ -208,13 +252,14 @@ str path_take_extension(str *path) {
 }
 
 static status fail_writing(ctx *cx, const new_file *target) {
+    if (errno == ACCESS_REFUSED) return fail_access(cx, target->path);
     return fail(cx, ERR_TASK_WRITE_FAILED, NOWHERE, "Cannot write %.*s: %m.", STR_ARGS(target->path));
 }
 
 static void discard_file(void *object) {
     const new_file *target = object;
     if (target->descriptor >= 0) (void)close(target->descriptor);
-    if (target->temporary_path.size) (void)unlink(target->temporary_path.data);
+    if (target->temporary_path.size) (void)access_unlink(target->access, target->temporary_path.data, 0);
 }
 
 /* With its slash; empty for a bare name. */
@@ -229,7 +274,8 @@ static status open_temporary(ctx *cx, arena *scope, new_file *target, mode_t mod
     str name;
     TRY(str_format(scope, &name, "%.*s.%016" PRIx64 ".tmp", STR_ARGS(folder_of(target->final_path)), random));
     TRY(arena_defer(scope, discard_file, target));
-    if (!fault_is_due(cx)) target->descriptor = open(name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (!fault_is_due(cx))
+        target->descriptor = access_open(target->access, name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (target->descriptor < 0) return fail_writing(cx, target);
     target->temporary_path = name;
     return OK;
@@ -241,17 +287,17 @@ status file_create(ctx *cx, arena *scope, str path, new_file **out) {
     TRY(terminate_path(cx, path, &name));
     TRY(NEW(scope, *out, 1));
     new_file *target = *out;
-    *target = (new_file){.path = path, .descriptor = -1};
+    *target = (new_file){.path = path, .descriptor = -1, .access = cx->runtime->access};
     struct stat old;
-    if (fault_is_due(cx) || stat(name, &old) != 0) {
+    if (fault_is_due(cx) || access_stat(cx->runtime->access, name, &old) != 0) {
         if (errno != ENOENT || path.size == 0) return fail_writing(cx, target);
         TRY(str_copy(scope, path, &target->final_path));
         return open_temporary(cx, scope, target, DEFFILEMODE);
     }
     if (!S_ISREG(old.st_mode))
         return fail(cx, ERR_PATH_ALREADY_EXISTS, NOWHERE, "Cannot replace %s: it is not a regular file.", name);
-    if (access(name, W_OK) != 0) return fail_writing(cx, target);
     TRY(path_make_absolute(cx, scope, path, &target->final_path));
+    if (access(target->final_path.data, W_OK) != 0) return fail_writing(cx, target);
     TRY(open_temporary(cx, scope, target, old.st_mode & ACCESSPERMS));
     (void)fchmod(target->descriptor, old.st_mode & ACCESSPERMS); /* undoes the umask, where there are permissions */
     return OK;
@@ -283,8 +329,8 @@ status file_append_all(ctx *cx, new_file *target, str_list blocks) {
 }
 
 /* A folder that may be written but not listed, or whose file system has no such call, cannot be synced. */
-static bool sync_folder(const char *name) {
-    int folder = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static bool sync_folder(const access_policy *policy, const char *name) {
+    int folder = access_open(policy, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
     if (folder < 0) return errno == EACCES;
     bool synced = fsync(folder) == 0 || errno == EINVAL;
     (void)close(folder);
@@ -296,8 +342,8 @@ status file_commit(ctx *cx, new_file *target) {
     TRY(str_format(&cx->scratch, &folder, "%.*s.", STR_ARGS(folder_of(target->final_path))));
     if (fault_is_due(cx) || fsync(target->descriptor) != 0) return fail_writing(cx, target);
     TRY(check_interrupt(cx));
-    if (fault_is_due(cx) || rename(target->temporary_path.data, target->final_path.data) != 0)
+    if (fault_is_due(cx) || access_rename(target->access, target->temporary_path.data, target->final_path.data, 0) != 0)
         return fail_writing(cx, target);
     target->temporary_path = (str){0};
-    return sync_folder(folder.data) ? OK : fail_writing(cx, target);
+    return sync_folder(target->access, folder.data) ? OK : fail_writing(cx, target);
 }

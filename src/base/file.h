@@ -50,6 +50,7 @@ typedef struct new_file {
     uint64_t size;
     str final_path, temporary_path; /* the second is empty while there is nothing to remove */
     int descriptor;
+    const struct access_policy *access;
 } new_file;
 
 /* Unless it is committed by then, the file is removed when `scope` ends. It borrows `path`. */
