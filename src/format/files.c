@@ -26,7 +26,7 @@ enum { MAGIC_BYTES = 8 };
 static const file_format formats[] = {
     {"csv", {"csv", "tsv"}, NULL, csv_open, csv_create_writer},
     {"parquet", {"parquet", "parq", "pq"}, "PAR1", parquet_open, parquet_create_writer},
-    {"json", {"json", "jsonl", "ndjson"}, NULL, json_open_table},
+    {"json", {"json", "jsonl", "ndjson"}, NULL, json_open_table, json_create_writer},
     {"arrow", {"arrow", "feather"}, "ARROW1", NULL},
     {"avro", {"avro"}, "Obj\x01", NULL},
     {"orc", {"orc"}, NULL, NULL},

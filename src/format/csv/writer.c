@@ -1,19 +1,15 @@
-/* writer.c: each part is formatted, and compressed, on its own: gzip and zstd both allow such pieces end to end. */
 #include "format/csv/writer.h"
 
 #include "format/options.h"
+#include "format/text/writer.h"
 #include "value/number.h"
 #include "value/temporal.h"
 #include "value/temporal_format.h"
 
-enum { PART_ROWS = 1 << 16, BLOCK_BYTES = 512 << 10 };
-
 typedef struct csv_writer {
-    file_writer base;
-    new_file *target;
+    line_writer base;
     char separator;
     str null_text;
-    codec method;
     bool needs_quotes[UINT8_MAX + 1]; /* for each byte */
 } csv_writer;
 
@@ -88,7 +84,11 @@ static void write_cell(const csv_writer *writer, text *out, const vector *column
     }
 }
 
-static void write_row(const csv_writer *writer, text *out, const batch *rows, size_t row, recent_second *recent) {
+static status write_row(ctx *cx, const line_writer *self, const batch *rows, size_t row, void *column_states,
+                        text *out) {
+    (void)cx;
+    const csv_writer *writer = (const csv_writer *)self;
+    recent_second *recent = column_states;
     size_t start = out->size;
     for (size_t i = 0; i < rows->width; i++) {
         if (i > 0) text_append_char(out, writer->separator);
@@ -97,41 +97,7 @@ static void write_row(const csv_writer *writer, text *out, const batch *rows, si
     /* Readers skip blank lines. */
     if (out->size == start) text_append_word(out, "\"\"");
     text_append_char(out, '\n');
-}
-
-static status finish_block(ctx *cx, const csv_writer *writer, encoding_space space, text *lines, str_list *blocks) {
-    if (lines->failed) return ERR_OUT_OF_MEMORY;
-    if (lines->size == 0) return OK;
-    str block;
-    TRY(codec_compress(cx, space.codecs, writer->method, (str){lines->data, lines->size}, space.scope, &block));
-    lines->size = 0;
-    return PUSH(space.scope, blocks, block);
-}
-
-static status encode(ctx *cx, const file_writer *self, encoding_space space, const file_part *part, size_t piece,
-                     void **out) {
-    (void)piece;
-    const csv_writer *writer = (const csv_writer *)self;
-    str_list *blocks;
-    TRY(NEW(space.scope, blocks, 1));
-    *out = blocks;
-    text lines = {.scope = &cx->scratch};
-    recent_second *recent;
-    TRY(NEW(&cx->scratch, recent, part->batches.items[0].width));
-    for (size_t i = 0; i < part->batches.count; i++) {
-        const batch *rows = &part->batches.items[i];
-        TRY(check_interrupt(cx));
-        for (size_t row = 0; row < rows->count; row++) {
-            write_row(writer, &lines, rows, row, recent);
-            if (lines.size >= BLOCK_BYTES) TRY(finish_block(cx, writer, space, &lines, blocks));
-        }
-    }
-    return finish_block(cx, writer, space, &lines, blocks);
-}
-
-static status append(ctx *cx, file_writer *self, const file_part *part, void *const *pieces) {
-    (void)part;
-    return file_append_all(cx, ((csv_writer *)self)->target, *(const str_list *)pieces[0]);
+    return OK;
 }
 
 static status write_header(ctx *cx, const csv_writer *writer, field_list columns) {
@@ -140,31 +106,14 @@ static status write_header(ctx *cx, const csv_writer *writer, field_list columns
         write_string(writer, &line, columns.items[i].name);
         text_append_char(&line, (char)(i + 1 < columns.count ? writer->separator : '\n'));
     }
-    encoding_space space = {&cx->scratch};
-    str_list blocks = {0};
-    TRY(codec_state_create(&cx->scratch, &space.codecs));
-    TRY(finish_block(cx, writer, space, &line, &blocks));
-    return file_append_all(cx, writer->target, blocks);
-}
-
-static status choose_codec(ctx *cx, const file_request *request, str path, codec *out) {
-    str name;
-    if (!option_find(request, "compression", &name)) {
-        *out = CODEC_NONE;
-        (void)codec_find(path_take_extension(&path), out);
-    } else if (!codec_find(name, out)) {
-        *out = CODEC_BROTLI;
-    }
-    if (*out == CODEC_NONE || *out == CODEC_GZIP || *out == CODEC_ZSTD) return OK;
-    return fail(cx, ERR_CODEC_NOT_AVAILABLE__WITH_AVAILABLE_CODECS_SUGGESTION, request->at,
-                "CSV can be compressed with gzip or zstd, or none.");
+    return line_writer_write_heading(cx, &writer->base, &line);
 }
 
 static status read_options(ctx *cx, const file_request *request, csv_writer *writer) {
     static const char *const known[] = {"path",      "format",    "header",      "sep",
                                         "delimiter", "nullValue", "compression", NULL};
     TRY(options_refuse_others(cx, request, known));
-    str name = writer->target->path, extension = path_take_extension(&name), separator = STR(",");
+    str name = writer->base.target->path, extension = path_take_extension(&name), separator = STR(",");
     if (str_is(extension, "tsv") || str_is(path_take_extension(&name), "tsv")) separator = STR("\t");
     const char *option_name = option_find(request, "sep", &separator) ? "sep" : "delimiter";
     option_find(request, option_name, &separator);
@@ -178,7 +127,7 @@ static status read_options(ctx *cx, const file_request *request, csv_writer *wri
     for (size_t i = 0; i < writer->null_text.size; i++)
         if (writer->needs_quotes[(uint8_t)writer->null_text.data[i]])
             return fail_option(cx, request, "nullValue", "free of quotes, line breaks and the separator");
-    return choose_codec(cx, request, writer->target->path, &writer->method);
+    return OK;
 }
 
 status csv_create_writer(ctx *cx, arena *scope, const file_request *request, new_file *target, file_writer **out) {
@@ -189,9 +138,9 @@ status csv_create_writer(ctx *cx, arena *scope, const file_request *request, new
     }
     csv_writer *writer;
     TRY(NEW(scope, writer, 1));
-    writer->base = (file_writer){.part_rows = PART_ROWS, .pieces_per_part = 1, .encode = encode, .append = append};
-    writer->target = target;
-    *out = &writer->base;
+    writer->base = (line_writer){.column_state_size = sizeof(recent_second), .write_row = write_row};
+    *out = &writer->base.base;
+    TRY(line_writer_start(cx, request, target, &writer->base));
     bool has_header = true;
     TRY(read_options(cx, request, writer));
     TRY(option_boolean(cx, request, "header", &has_header));

@@ -1,4 +1,5 @@
 /* rows.c: fills the columns that a query wants from a block's records. Other members are only validated. */
+#include "format/json/json.h"
 #include "format/json/json_table.h"
 #include "format/json/known_member.h"
 #include "value/utf8.h"
@@ -114,16 +115,28 @@ static status read_block(ctx *cx, const block_plan *self, text_block block, rece
     return emit_rows(cx, &rows);
 }
 
+static status add_column(arena *scope, row_scan *scan, field column) {
+    const json_options *options = &scan->base.source->options;
+    if (json_is_corrupt_column(options, column) && !options->fails_fast) scan->corrupt_column = scan->columns.count;
+    TRY(PUSH(scope, &scan->columns, column));
+    return string_set_add(scope, &scan->names, column.name, &(size_t){0});
+}
+
 status json_scan_rows(ctx *cx, arena *scope, const table *self, const scan_request *request, flow **out) {
-    const json_table *source = (const json_table *)self;
     row_scan *scan;
     TRY(NEW(scope, scan, 1));
-    scan->corrupt_column = NOT_IN_SET;
-    for (size_t i = 0; i < request->fields.count; i++) {
-        field column = self->fields.items[request->fields.items[i]];
-        if (json_is_corrupt_column(&source->options, column) && !source->options.fails_fast) scan->corrupt_column = i;
-        TRY(PUSH(scope, &scan->columns, column));
-        TRY(string_set_add(scope, &scan->names, column.name, &(size_t){0}));
-    }
-    return json_scan_create(cx, scope, source, read_block, &scan->base, out);
+    *scan = (row_scan){.base.source = (const json_table *)self, .corrupt_column = NOT_IN_SET};
+    for (size_t i = 0; i < request->fields.count; i++)
+        TRY(add_column(scope, scan, self->fields.items[request->fields.items[i]]));
+    return json_scan_create(cx, scope, scan->base.source, read_block, &scan->base, out);
+}
+
+status json_read_lines(ctx *cx, const table *opened, str name, str lines, receiver *to) {
+    row_scan scan = {.base.source = (const json_table *)opened, .corrupt_column = NOT_IN_SET};
+    json_file origin = {.base.path = name, .is_in_memory = true};
+    if (lines.size == 0) return OK;
+    for (size_t i = 0; i < opened->fields.count; i++)
+        TRY(add_column(&cx->scratch, &scan, opened->fields.items[i]));
+    TRY(str_copy(&cx->scratch, lines, &lines)); /* a block may be read past its end */
+    return read_block(cx, &scan.base.base, (text_block){&origin.base, lines, .is_last = true}, to);
 }

@@ -1,4 +1,5 @@
-/* to_json.c: values as JSON text. */
+#include "function/json/to_json.h"
+
 #include "function/json/arguments.h"
 #include "value/format.h"
 #include "value/json/write.h"
@@ -6,9 +7,11 @@
 #include "value/variant/variant.h"
 
 typedef struct json_writer {
-    const invocation *in;
+    ctx *cx;
+    span at;
     const json_options *options;
-    text out;
+    text *out;
+    size_t start; /* of this value in `out` */
     size_t depth; /* of objects, which alone are indented */
 } json_writer;
 
@@ -32,89 +35,92 @@ static void spell_key(text *out, type t, const datum *key) {
 
 static status write_temporal(json_writer *w, type t, const datum *value) {
     const temporal_pattern *pattern = t.id <= TYPE_TIMESTAMP_NTZ ? w->options->patterns[t.id] : NULL;
-    text spelt = {.scope = w->out.scope};
+    text spelt = {.scope = &w->cx->scratch};
     zone_cursor clock = clock_for(t, w->options->zone);
     if (pattern) {
         moment instant = type_is_timestamp(t) ? moment_of(t, value->integer) : wall_time_of(t, value->integer, NULL);
         if (!temporal_pattern_format(&spelt, pattern, instant, &clock))
-            return fail_unsupported(w->in->cx, w->in->call->at, "the name of this time zone");
+            return fail_unsupported(w->cx, w->at, "the name of this time zone");
     } else {
         format_datum(&spelt, t, value, STYLE_CAST, w->options->zone);
     }
     str finished;
     TRY(text_finish(&spelt, &finished));
-    json_write_string(&w->out, finished);
+    json_write_string(w->out, finished);
     return OK;
 }
 
 static status write_value(json_writer *w, type t, const datum *value);
 
 static status write_array(json_writer *w, type element, const datum *value) {
-    text_append_char(&w->out, '[');
+    text_append_char(w->out, '[');
     for (size_t i = 0; i < value->count; i++) {
-        if (i > 0) text_append_char(&w->out, ',');
-        if (w->options->pretty) text_append_char(&w->out, ' ');
+        if (i > 0) text_append_char(w->out, ',');
+        if (w->options->pretty) text_append_char(w->out, ' ');
         TRY(write_value(w, element, &value->items[i]));
     }
-    text_append_word(&w->out, w->options->pretty ? " ]" : "]");
+    text_append_word(w->out, w->options->pretty ? " ]" : "]");
     return OK;
 }
 
 static void break_line(json_writer *w) {
     if (!w->options->pretty) return;
-    text_append_char(&w->out, '\n');
-    text_repeat(&w->out, ' ', 2 * w->depth);
+    text_append_char(w->out, '\n');
+    text_repeat(w->out, ' ', 2 * w->depth);
 }
 
 static status key_of(json_writer *w, type t, const datum *value, size_t index, str *out) {
     *out = t.id == TYPE_STRUCT ? t.fields[index].name : value->items[index].bytes;
     if (t.id == TYPE_STRUCT || type_child(t, 0).id == TYPE_STRING) return OK;
-    text spelt = {.scope = w->out.scope};
+    text spelt = {.scope = &w->cx->scratch};
     spell_key(&spelt, type_child(t, 0), &value->items[index]);
     return text_finish(&spelt, out);
 }
 
 static status write_object(json_writer *w, type t, const datum *value) {
     bool is_struct = t.id == TYPE_STRUCT, is_empty = true;
-    text_append_char(&w->out, '{');
+    text_append_char(w->out, '{');
     w->depth++;
     for (size_t i = 0; i < value->count; i++) {
         const datum *member = &value->items[is_struct ? i : value->count + i];
         if (member->is_null && is_struct && w->options->ignores_null_fields) continue;
         str key;
         TRY(key_of(w, t, value, i, &key));
-        if (!is_empty) text_append_char(&w->out, ',');
+        if (!is_empty) text_append_char(w->out, ',');
         break_line(w);
-        json_write_string(&w->out, key);
-        text_append_word(&w->out, w->options->pretty ? " : " : ":");
+        json_write_string(w->out, key);
+        text_append_word(w->out, w->options->pretty ? " : " : ":");
         TRY(write_value(w, type_child(t, is_struct ? i : 1), member));
         is_empty = false;
     }
     w->depth--;
     if (!is_empty) break_line(w);
-    text_append_word(&w->out, is_empty && w->options->pretty ? " }" : "}");
+    text_append_word(w->out, is_empty && w->options->pretty ? " }" : "}");
     return OK;
 }
 
 static status write_value(json_writer *w, type t, const datum *value) {
-    if (w->out.size > MAX_VALUE_BYTES)
-        return fail(w->in->cx, ERR_LIMIT_EXCEEDED, w->in->call->at, "A string cannot have more than %d bytes.",
-                    MAX_VALUE_BYTES);
+    if (w->out->size - w->start > MAX_VALUE_BYTES)
+        return fail(w->cx, ERR_LIMIT_EXCEEDED, w->at, "A string cannot have more than %d bytes.", MAX_VALUE_BYTES);
     switch (value->is_null ? TYPE_VOID : t.id) {
-    case TYPE_VOID: text_append_word(&w->out, "null"); break;
-    case TYPE_STRING: json_write_string(&w->out, value->bytes); break;
-    case TYPE_BINARY: json_write_binary(&w->out, value->bytes); break;
+    case TYPE_VOID: text_append_word(w->out, "null"); break;
+    case TYPE_STRING: json_write_string(w->out, value->bytes); break;
+    case TYPE_BINARY: json_write_binary(w->out, value->bytes); break;
     case TYPE_FLOAT:
-    case TYPE_DOUBLE: json_write_real(&w->out, t, value->real); break;
-    case TYPE_VARIANT: variant_write_json(&w->out, variant_of(value->bytes), w->options->zone); break;
+    case TYPE_DOUBLE: json_write_real(w->out, t, value->real); break;
+    case TYPE_VARIANT: variant_write_json(w->out, variant_of(value->bytes), w->options->zone); break;
     case TYPE_ARRAY: return write_array(w, type_child(t, 0), value);
     case TYPE_MAP:
     case TYPE_STRUCT: return write_object(w, t, value);
     default:
         if (t.id >= TYPE_DATE) return write_temporal(w, t, value);
-        format_datum(&w->out, t, value, STYLE_LEGACY_CAST, NULL);
+        format_datum(w->out, t, value, STYLE_LEGACY_CAST, NULL);
     }
     return OK;
+}
+
+status json_write_value(ctx *cx, span at, const json_options *options, type t, const datum *value, text *out) {
+    return write_value(&(json_writer){cx, at, options, out, out->size}, t, value);
 }
 
 static status bind_to_json(binding *b) {
@@ -124,9 +130,9 @@ static status bind_to_json(binding *b) {
 }
 
 static status to_json(const invocation *in, const datum *args, datum *out) {
-    json_writer w = {.in = in, .options = in->call->detail, .out = {.scope = &in->cx->scratch}};
-    TRY(write_value(&w, in->args[0].type, &args[0]));
-    return text_finish(&w.out, &out->bytes);
+    text written = {.scope = &in->cx->scratch};
+    TRY(json_write_value(in->cx, in->call->at, in->call->detail, in->args[0].type, &args[0], &written));
+    return text_finish(&written, &out->bytes);
 }
 
 const function json_writers[] = {
