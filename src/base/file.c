@@ -11,12 +11,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { REASON_BYTES = 512, BLOCKS_PER_CALL = 64 };
+enum { REASON_BYTES = 512, BLOCKS_PER_CALL = 64, LOCK_PAUSE_MICROSECONDS = 1000 };
 
 /* True, with errno set, when a test wants the next system call to fail. */
 static bool fault_is_due(ctx *cx) {
@@ -59,6 +60,11 @@ static void close_file(void *object) {
     if (opened->descriptor >= 0) (void)close(opened->descriptor);
 }
 
+static file_identity identity_of(const struct stat *facts) {
+    int128 modified = (int128)facts->st_mtim.tv_sec * 1000000 + facts->st_mtim.tv_nsec / 1000;
+    return (file_identity){facts->st_ino, (uint64_t)facts->st_size, (int64_t)modified};
+}
+
 status file_open(ctx *cx, arena *scope, str path, file **out) {
     const char *name = "";
     file *opened;
@@ -73,8 +79,7 @@ status file_open(ctx *cx, arena *scope, str path, file **out) {
     if (opened->descriptor < 0 || fstat(opened->descriptor, &facts) != 0) return fail_reading(cx, path);
     if (!S_ISREG(facts.st_mode)) return fail_file(cx, path, "it is not a regular file");
     opened->size = (uint64_t)facts.st_size;
-    int128 modified = (int128)facts.st_mtim.tv_sec * 1000000 + facts.st_mtim.tv_nsec / 1000;
-    opened->identity = (file_identity){facts.st_ino, opened->size, (int64_t)modified};
+    opened->identity = identity_of(&facts);
     *out = opened;
     return OK;
 }
@@ -95,15 +100,35 @@ status file_read(ctx *cx, const file *source, uint64_t offset, size_t size, void
     return OK;
 }
 
+status file_read_all(ctx *cx, arena *scope, str path, str *out) {
+    arena holder = {.budget = scope->budget};
+    file *source = NULL;
+    char *bytes = NULL;
+    status outcome = file_open(cx, &holder, path, &source);
+    if (outcome == OK) outcome = ALLOCATE(scope, bytes, source->size + 1);
+    if (outcome == OK) {
+        bytes[source->size] = '\0';
+        *out = (str){bytes, source->size};
+        outcome = file_read(cx, source, 0, source->size, bytes);
+    }
+    arena_free(&holder);
+    return outcome;
+}
+
 status path_probe(ctx *cx, str path, path_kind *out) {
+    return path_identify(cx, path, out, &(file_identity){0});
+}
+
+status path_identify(ctx *cx, str path, path_kind *kind, file_identity *out) {
     const char *name = "";
     TRY(terminate_path(cx, path, &name));
     struct stat facts;
     if (!fault_is_due(cx) && access_stat(cx->runtime->access, name, &facts) == 0) {
-        *out = S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
+        *kind = S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
+        *out = identity_of(&facts);
         return OK;
     }
-    *out = PATH_ABSENT;
+    *kind = PATH_ABSENT;
     return errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG ? OK : fail_reading(cx, path);
 }
 
@@ -116,14 +141,13 @@ static void sort_from(str_list *paths, size_t first) {
 }
 
 static status read_entries(ctx *cx, arena *scope, str folder, DIR *listing, str_list *out) {
-    const char *separator = folder.data[folder.size - 1] == '/' ? "" : "/";
     for (;;) {
         errno = 0;
         const struct dirent *entry = fault_is_due(cx) ? NULL : readdir(listing);
         if (!entry) return errno ? fail_reading(cx, folder) : OK;
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
         str path;
-        TRY(str_format(scope, &path, "%.*s%s%s", STR_ARGS(folder), separator, entry->d_name));
+        TRY(path_join(scope, folder, str_of(entry->d_name), &path));
         TRY(PUSH(scope, out, path));
     }
 }
@@ -234,6 +258,14 @@ status path_make_absolute(ctx *cx, arena *scope, str path, str *out) {
     return str_copy(scope, str_of(resolved), out);
 }
 
+status path_join(arena *scope, str folder, str name, str *out) {
+    text joined = {.scope = scope};
+    text_append(&joined, folder);
+    if (folder.size && folder.data[folder.size - 1] != '/') text_append_char(&joined, '/');
+    text_append(&joined, name);
+    return text_finish(&joined, out);
+}
+
 str path_last_part(str path) {
     while (path.size > 1 && path.data[path.size - 1] == '/')
         path.size--;
@@ -251,9 +283,14 @@ str path_take_extension(str *path) {
     return str_slice(name, (size_t)(dot - name.data) + 1, name.size);
 }
 
+static status fail_changing(ctx *cx, const char *verb, str path) {
+    if (errno == ACCESS_REFUSED) return fail_access(cx, path);
+    status code = errno == ENOSPC || errno == EDQUOT ? ERR_OUT_OF_DISK : ERR_TASK_WRITE_FAILED;
+    return fail(cx, code, NOWHERE, "Cannot %s %.*s: %m.", verb, STR_ARGS(path));
+}
+
 static status fail_writing(ctx *cx, const new_file *target) {
-    if (errno == ACCESS_REFUSED) return fail_access(cx, target->path);
-    return fail(cx, ERR_TASK_WRITE_FAILED, NOWHERE, "Cannot write %.*s: %m.", STR_ARGS(target->path));
+    return fail_changing(cx, "write", target->path);
 }
 
 static void discard_file(void *object) {
@@ -262,8 +299,7 @@ static void discard_file(void *object) {
     if (target->temporary_path.size) (void)access_unlink(target->access, target->temporary_path.data, 0);
 }
 
-/* With its slash; empty for a bare name. */
-static str folder_of(str path) {
+str path_folder(str path) {
     const char *slash = memrchr(path.data, '/', path.size);
     return str_slice(path, 0, slash ? (size_t)(slash - path.data) + 1 : 0);
 }
@@ -272,7 +308,7 @@ static status open_temporary(ctx *cx, arena *scope, new_file *target, mode_t mod
     uint64_t random;
     if (getentropy(&random, sizeof random) != 0) return fail_writing(cx, target);
     str name;
-    TRY(str_format(scope, &name, "%.*s.%016" PRIx64 ".tmp", STR_ARGS(folder_of(target->final_path)), random));
+    TRY(str_format(scope, &name, "%.*s.%016" PRIx64 ".tmp", STR_ARGS(path_folder(target->final_path)), random));
     TRY(arena_defer(scope, discard_file, target));
     if (!fault_is_due(cx))
         target->descriptor = access_open(target->access, name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -337,13 +373,128 @@ static bool sync_folder(const access_policy *policy, const char *name) {
     return synced;
 }
 
-status file_commit(ctx *cx, new_file *target) {
+/* Takes the folder's name ready-made, so that nothing is left to allocate once the change has been made. */
+static status sync_name(ctx *cx, const char *folder, str path) {
+    return sync_folder(cx->runtime->access, folder) ? OK : fail_changing(cx, "write", path);
+}
+
+static status name_folder_of(ctx *cx, str path, const char **out) {
     str folder;
-    TRY(str_format(&cx->scratch, &folder, "%.*s.", STR_ARGS(folder_of(target->final_path))));
+    TRY(str_format(&cx->scratch, &folder, "%.*s.", STR_ARGS(path_folder(path))));
+    *out = folder.data;
+    return OK;
+}
+
+static status prepare_to_name(ctx *cx, const new_file *target, const char **folder) {
+    TRY(name_folder_of(cx, target->final_path, folder));
     if (fault_is_due(cx) || fsync(target->descriptor) != 0) return fail_writing(cx, target);
-    TRY(check_interrupt(cx));
-    if (fault_is_due(cx) || access_rename(target->access, target->temporary_path.data, target->final_path.data, 0) != 0)
+    return check_interrupt(cx);
+}
+
+status file_commit(ctx *cx, new_file *target) {
+    const char *folder = "";
+    TRY(prepare_to_name(cx, target, &folder));
+    if (fault_is_due(cx) || access_rename(cx->runtime->access, target->temporary_path.data, target->final_path.data, 0) != 0)
         return fail_writing(cx, target);
     target->temporary_path = (str){0};
-    return sync_folder(target->access, folder.data) ? OK : fail_writing(cx, target);
+    return sync_name(cx, folder, target->path);
+}
+
+/* Unlike rename, link never replaces. The hidden name goes when the file's scope ends. */
+status file_publish(ctx *cx, new_file *target, bool *published) {
+    const char *folder = "";
+    *published = false;
+    TRY(prepare_to_name(cx, target, &folder));
+    *published = !fault_is_due(cx) && access_link(cx->runtime->access, target->temporary_path.data, target->final_path.data) == 0;
+    if (*published) return sync_name(cx, folder, target->path);
+    return errno == EEXIST ? OK : fail_writing(cx, target);
+}
+
+status path_make_folders(ctx *cx, str folder) {
+    path_kind kind;
+    TRY(path_probe(cx, folder, &kind));
+    if (kind == PATH_FOLDER) return OK;
+    size_t missing = folder.size; /* the length of the shortest prefix that is known not to be there */
+    for (size_t end = folder.size; end-- > 1 && kind == PATH_ABSENT;) {
+        if (folder.data[end] != '/') continue;
+        TRY(path_probe(cx, str_slice(folder, 0, end), &kind));
+        if (kind == PATH_ABSENT) missing = end;
+    }
+    for (size_t end = missing; end <= folder.size; end++) {
+        if (end < folder.size && folder.data[end] != '/') continue;
+        str made = str_slice(folder, 0, end);
+        const char *name = "", *parent = "";
+        TRY(terminate_path(cx, made, &name));
+        TRY(name_folder_of(cx, made, &parent));
+        if (fault_is_due(cx) || (access_mkdir(cx->runtime->access, name, ACCESSPERMS) != 0 && errno != EEXIST))
+            return fail_changing(cx, "make the folder", made);
+        TRY(sync_name(cx, parent, made));
+    }
+    return OK;
+}
+
+/* Removes anything but a folder that has something in it. */
+static status remove_entry(ctx *cx, str path, bool *is_full_folder) {
+    const char *name = "";
+    TRY(terminate_path(cx, path, &name));
+    int result = fault_is_due(cx) ? -1 : access_unlink(cx->runtime->access, name, 0);
+    if (result != 0 && errno == EISDIR) result = access_unlink(cx->runtime->access, name, AT_REMOVEDIR);
+    *is_full_folder = result != 0 && errno == ENOTEMPTY;
+    return result == 0 || errno == ENOENT || *is_full_folder ? OK : fail_changing(cx, "remove", path);
+}
+
+status path_remove(ctx *cx, str path) {
+    return remove_entry(cx, path, &(bool){false});
+}
+
+static status remove_tree(ctx *cx, str path, size_t depth) {
+    bool is_full_folder;
+    TRY(remove_entry(cx, path, &is_full_folder));
+    if (!is_full_folder) return OK;
+    if (depth == MAX_FOLDER_DEPTH)
+        return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "Folders may nest %d deep.", MAX_FOLDER_DEPTH);
+    str_list entries = {0};
+    TRY(path_list_folder(cx, &cx->scratch, path, &entries));
+    for (size_t i = 0; i < entries.count; i++)
+        TRY(remove_tree(cx, entries.items[i], depth + 1));
+    return path_remove(cx, path);
+}
+
+status path_remove_tree(ctx *cx, str path) {
+    return remove_tree(cx, path, 0);
+}
+
+status path_rename(ctx *cx, str from, str to) {
+    const char *old_name = "", *new_name = "", *folder = "";
+    TRY(terminate_path(cx, from, &old_name));
+    TRY(terminate_path(cx, to, &new_name));
+    TRY(name_folder_of(cx, to, &folder));
+    if (fault_is_due(cx) || access_rename(cx->runtime->access, old_name, new_name, 0) != 0) return fail_changing(cx, "move", from);
+    return sync_name(cx, folder, to);
+}
+
+static status take_lock(ctx *cx, arena *scope, str path, bool waits, bool *locked) {
+    const char *name = "";
+    file *held;
+    TRY(terminate_path(cx, path, &name));
+    TRY(NEW(scope, held, 1));
+    held->descriptor = -1;
+    TRY(arena_defer(scope, close_file, held));
+    if (!fault_is_due(cx)) held->descriptor = access_open(cx->runtime->access, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
+    if (held->descriptor < 0) return fail_changing(cx, "lock", path);
+    for (;;) {
+        *locked = flock(held->descriptor, LOCK_EX | LOCK_NB) == 0;
+        if (!*locked && errno != EWOULDBLOCK) return fail_changing(cx, "lock", path);
+        if (*locked || !waits) return OK;
+        TRY(check_interrupt(cx));
+        (void)usleep(LOCK_PAUSE_MICROSECONDS);
+    }
+}
+
+status path_try_lock(ctx *cx, arena *scope, str path, bool *locked) {
+    return take_lock(cx, scope, path, false, locked);
+}
+
+status path_lock(ctx *cx, arena *scope, str path) {
+    return take_lock(cx, scope, path, true, &(bool){false});
 }

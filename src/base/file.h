@@ -35,12 +35,17 @@ MUST_USE status fail_file(ctx *cx, str path, const char *format, ...) PRINTF_LIK
 /* Follows symbolic links. Anything that exists and is no folder counts as a file. */
 MUST_USE status path_probe(ctx *cx, str path, path_kind *out);
 
+/* The same, with the identity of what is there. */
+MUST_USE status path_identify(ctx *cx, str path, path_kind *kind, file_identity *out);
+
 /* These append paths, sorted by their bytes. A pattern may have *, ?, [a-z] and {a,b}. */
 MUST_USE status path_list_folder(ctx *cx, arena *scope, str folder, str_list *out);
 MUST_USE status path_list_matches(ctx *cx, arena *scope, str pattern, str_list *out);
 
 MUST_USE status path_make_absolute(ctx *cx, arena *scope, str path, str *out); /* resolves links; it must exist */
 
+MUST_USE status path_join(arena *scope, str folder, str name, str *out);
+str path_folder(str path); /* with its slash; empty for a bare name */
 str path_last_part(str path);
 str path_take_extension(str *path); /* removes it and its dot; empty if there is none */
 
@@ -60,3 +65,24 @@ MUST_USE status file_append_all(ctx *cx, new_file *target, str_list blocks);
 
 /* Syncs the file, gives it its name, and syncs its folder. */
 MUST_USE status file_commit(ctx *cx, new_file *target);
+
+/* The same, unless something has that name by now: then `*published` is false, and the file stays hidden. */
+MUST_USE status file_publish(ctx *cx, new_file *target, bool *published);
+
+/* Makes the folder and any that are missing above it, and syncs their names. */
+MUST_USE status path_make_folders(ctx *cx, str folder);
+
+/* Both succeed if nothing is there, and remove a symbolic link rather than what it leads to. */
+MUST_USE status path_remove(ctx *cx, str path); /* a file, or a folder if it is empty */
+MUST_USE status path_remove_tree(ctx *cx, str path);
+
+/* Moves a file or a folder in one step, and syncs its new name. */
+MUST_USE status path_rename(ctx *cx, str from, str to);
+
+/* Locks a file or folder that exists against all others who ask, here or in another process, until `scope` ends or
+ * the process dies. The first does not wait, and the second can be interrupted. */
+MUST_USE status path_try_lock(ctx *cx, arena *scope, str path, bool *locked);
+MUST_USE status path_lock(ctx *cx, arena *scope, str path);
+
+/* A small file's whole contents, NUL-terminated. */
+MUST_USE status file_read_all(ctx *cx, arena *scope, str path, str *out);
