@@ -50,6 +50,7 @@ static const setting all_settings[] = {
     {"hitherto.batchRows", SETTING_COUNT, FIELD(batch_rows), .initial = "4096", .most = MAX_BATCH_ROWS},
     {"hitherto.morselRows", SETTING_COUNT, FIELD(morsel_rows), .initial = "65536", .most = INT32_MAX},
     {"hitherto.instructionSet", SETTING_CHOICE, FIELD(isa), .initial = "avx512", .choices = ISA_NAMES},
+    {"hitherto.asof.keepIndexes", FLAG(keeps_asof_indexes), .initial = "true"},
     {"hitherto.asof.method", SETTING_CHOICE, FIELD(asof_method), .initial = "auto", .choices = ASOF_METHOD_NAMES},
     {"hitherto.optimizer.disabledRules", SETTING_TEXT, FIELD(disabled_rules), .initial = ""},
 };

@@ -20,6 +20,7 @@ typedef struct settings {
     const char *spill_folder; /* lives as long as the connection */
     isa_level isa;
     asof_method asof_method;
+    bool keeps_asof_indexes;
     char disabled_rules[256]; /* optimiser rule names with commas between, or "all" */
     int64_t statement_start;  /* microseconds since 1970: what current_timestamp() gives */
 } settings;

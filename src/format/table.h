@@ -47,6 +47,7 @@ typedef struct table {
     bool ends_with_metadata; /* the last field is `_metadata`, which * leaves out */
 
     const struct stream_origin *stream; /* if set, rows come from there as they arrive, and not from `scan` */
+    struct table_cache *cache;          /* if set, operators may leave there what they build from these rows */
 } table;
 
 typedef struct file_request {

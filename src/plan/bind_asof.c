@@ -3,6 +3,7 @@
 #include "function/coercion.h"
 #include "function/temporal/temporal.h"
 #include "plan/binder.h"
+#include "plan/tolerance.h"
 
 enum { USES_LEFT = 1, USES_RIGHT = 2 };
 
@@ -72,7 +73,7 @@ static bool mixes_timestamp_units(type a, type b) {
     return type_is_datetime(a) && type_is_datetime(b) && type_is_nanosecond(a) != type_is_nanosecond(b);
 }
 
-static status unify_operands(binder *b, expr **operands, span at) {
+static status unify_operands(binder *b, expr **operands, bool measures, span at) {
     type first = operands[0]->type, second = operands[1]->type, shared;
     bool found;
     TRY(comparison_type(b->scope, first, second, b->cx->settings->ansi, &shared, &found));
@@ -81,7 +82,7 @@ static status unify_operands(binder *b, expr **operands, span at) {
                     type_name(b->cx, first), type_name(b->cx, second));
     for (size_t i = 0; i < 2; i++) {
         type own = operands[i]->type, target = shared;
-        if (mixes_timestamp_units(own, shared)) target.precision = MICROSECOND_DIGITS;
+        if (!measures && mixes_timestamp_units(own, shared)) target.precision = MICROSECOND_DIGITS;
         TRY(cast_implicit(b->cx, b->scope, operands[i], target, &operands[i]));
     }
     return OK;
@@ -116,7 +117,15 @@ static status bind_operand(binder *b, const clause *in, const ast_expr *comparis
     return bind_expression(b, in, &tuple, out);
 }
 
-status bind_match_condition(binder *b, const clause *in, const ast_expr *node, plan *join) {
+static status bind_tolerance(binder *b, const clause *in, const ast_expr *written, asof_match *match) {
+    expr *distance;
+    TRY(bind_expression(b, in, written, &distance));
+    return set_tolerance(b->cx, b->scope, distance, match);
+}
+
+status bind_match_condition(binder *b, const clause *in, const ast_join *written, plan *join) {
+    const ast_expr *node = written->match_condition;
+    bool measures = written->nearest || written->tolerance;
     if (!is_inequality(node))
         return fail(b->cx, ERR_ASOF_JOIN_MATCH_CONDITION_INVALID_OPERATOR, node->at,
                     "MATCH_CONDITION must be one comparison with >=, >, <= or <. Other conditions go in ON.");
@@ -130,12 +139,18 @@ status bind_match_condition(binder *b, const clause *in, const ast_expr *node, p
     bool first_is_right = sides_used(operands[0], join) == USES_RIGHT,
          second_is_left = sides_used(operands[1], join) == USES_LEFT;
     if (first_is_right != second_is_left) return fail_sides(b, node->at);
-    TRY(unify_operands(b, operands, node->at));
+    TRY(unify_operands(b, operands, measures, node->at));
     join->asof = (asof_match){
         .left_time = operands[first_is_right],
         .right_time = operands[!first_is_right],
-        .forward = (node->name.data[0] == '<') != first_is_right,
+        .forward = !written->nearest && (node->name.data[0] == '<') != first_is_right,
         .strict = node->name.size == 1,
+        .nearest = written->nearest,
     };
-    return OK;
+    if (measures && !type_has_distance(operands[0]->type))
+        return fail(b->cx, ERR_ASOF_JOIN_MATCH_CONDITION_INVALID_TYPE, node->at,
+                    "NEAREST and TOLERANCE measure between dates, times, intervals or numbers of up to 18 digits, "
+                    "and not between values of %s.",
+                    type_name(b->cx, operands[0]->type));
+    return written->tolerance ? bind_tolerance(b, in, written->tolerance, &join->asof) : OK;
 }

@@ -219,6 +219,7 @@ static status check_correlated_sides(binder *b, const plan *join) {
 
 status bind_join(binder *b, const ast_query *query, relation *out) {
     const ast_join *written = &query->join;
+    if (written->aggregates.count || written->offsets.count) return fail_unsupported(b->cx, query->at, "This join");
     if (query->right->lateral) return bind_lateral_join(b, query, out);
     relation left, right, both = {0};
     TRY(bind_query(b, query->input, &left));
@@ -233,7 +234,7 @@ status bind_join(binder *b, const ast_query *query, relation *out) {
     clause in = {.input = &both, .kind = CLAUSE_ON, .outer = b->outer};
     if (written->match_condition) {
         join->kind = PLAN_ASOF;
-        TRY(bind_match_condition(b, &in, written->match_condition, join));
+        TRY(bind_match_condition(b, &in, written, join));
     }
     str_list key_names = written->using_columns;
     if (written->natural) TRY(find_common_names(b, &left, &right, &key_names));

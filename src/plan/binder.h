@@ -208,4 +208,4 @@ MUST_USE status bind_values(binder *b, const ast_query *query, relation *out);
 
 /* bind_join.c and bind_asof.c */
 MUST_USE status bind_join(binder *b, const ast_query *query, relation *out);
-MUST_USE status bind_match_condition(binder *b, const clause *in, const ast_expr *node, plan *join);
+MUST_USE status bind_match_condition(binder *b, const clause *in, const ast_join *written, plan *join);

@@ -144,8 +144,8 @@ status plan_visit_exprs(plan *node, expr_visitor visit, void *state) {
     for (size_t i = 0; i < node->order.count; i++)
         TRY(visit(state, &node->order.items[i].key));
     asof_match *asof = &node->asof;
-    expr **slots[] = {&node->condition,   &asof->left_time, &asof->right_time,
-                      &asof->left_filter, &asof->far_bound, &asof->near_bound};
+    expr **slots[] = {&node->condition, &asof->left_time,  &asof->right_time, &asof->left_filter,
+                      &asof->far_bound, &asof->near_bound, &asof->window_end};
     for (size_t i = 0; i < COUNT_OF(slots); i++)
         if (*slots[i]) TRY(visit(state, slots[i]));
     return OK;

@@ -21,6 +21,7 @@ typedef enum plan_kind {
     PLAN_RECURSE,   /* input 0, then input 1 over the last rows added, which it reads as `source`, until it adds none */
     PLAN_WATERMARK, /* of a stream: keys[0], a column, is its event time, and comes at most `delay` out of order */
     PLAN_PROCESS,   /* of a stream: `made` is what `processor` yields from `exprs`, for each value of `keys` */
+    PLAN_WINDOW_JOIN, /* made[i] = the aggregate call exprs[i] over the right rows of a left row's keys and window */
 } plan_kind;
 
 /* The binder leaves all of ON in `condition`; the optimiser moves what it can to the keys and to here. */
@@ -31,6 +32,16 @@ typedef struct asof_match {
     expr *far_bound;             /* once it fails for a right row, it fails for all that are farther away */
     expr *near_bound;            /* once it holds for a right row, it holds for all that are farther away */
     const time_zone *wall_clock; /* the bounds keep those promises only while this zone's clocks do not change */
+    bool nearest;                /* it looks both ways, and `forward` is false */
+
+    /* No match is farther away than this: `real` for FLOAT and DOUBLE, or else `integer` in the units that both
+     * operands are stored in. An implied one follows from terms of ON, which are still there to be tested. */
+    datum tolerance;
+    bool has_tolerance, tolerance_is_implied;
+
+    /* A window runs from left_time through window_end, and may take in the row that prevails at its start. */
+    expr *window_end;
+    bool prevailing;
 } asof_match;
 
 #define NO_LIMIT SIZE_MAX

@@ -126,6 +126,12 @@ typedef struct ast_join {
     ast_expr *on;
     str_list using_columns;
     ast_expr *match_condition; /* makes it an ASOF JOIN */
+    bool nearest;              /* it looks both ways; the condition is >=, or > to pass over equal times */
+    ast_expr *tolerance;
+    ast_expr_list offsets; /* each left row is matched once for each, which the column `offset_name` tells */
+    str offset_name;
+    ast_expr_list aggregates; /* make it a WINDOW JOIN, whose match condition is a BETWEEN */
+    bool prevailing;
 } ast_join;
 
 typedef struct ast_cte {

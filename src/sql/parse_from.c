@@ -1,14 +1,12 @@
 /* parse_from.c: tables, aliases and joins. */
-#include "sql/parser.h"
-
-static const char ASOF_SPELLING[] = "[LEFT] ASOF JOIN quotes q MATCH_CONDITION (t.ts >= q.ts) ON t.symbol = q.symbol";
+#include "sql/time_join.h"
 
 static bool at_nearest_by(const parser *p) {
     return token_in(peek(p, 0), "APPROX EXACT") && token_is(peek(p, 1), "NEAREST");
 }
 
 static bool at_join_keyword(const parser *p) {
-    if (looking_at(p, "ASOF JOIN") || looking_at(p, "MATCH_CONDITION (")) return true;
+    if (looking_at(p, "ASOF JOIN") || looking_at(p, "MATCH_CONDITION (") || at_window_join(p)) return true;
     if (looking_at(p, "ASOF") && token_in(peek(p, 1), "LEFT INNER") && !token_is(peek(p, 2), "ASOF")) return true;
     return token_in(peek(p, 0), "INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI JOIN");
 }
@@ -110,26 +108,29 @@ static join_kind parse_join_kind(parser *p) {
     return kind;
 }
 
-static status fail_asof_spelling(parser *p, const char *problem) {
-    return fail(p->cx, ERR_PARSE_SYNTAX_ERROR, next_span(p), "%s Write: %s", problem, ASOF_SPELLING);
-}
-
 static status parse_asof_operand(parser *p, ast_query *join) {
     if (looking_at(p, "LATERAL")) return fail_asof_spelling(p, "The right side of an ASOF JOIN cannot be LATERAL.");
     TRY(parse_relation(p, &join->right));
-    if (!skip(p, "MATCH_CONDITION ("))
-        return fail_asof_spelling(p, "ASOF JOIN needs its inequality in MATCH_CONDITION, before ON or USING.");
-    TRY(parse_expression(p, &join->join.match_condition));
-    TRY(expect(p, ")"));
-    if (p->cx->settings->asof_join) return OK;
-    return fail(p->cx, ERR_UNSUPPORTED_FEATURE__ASOF_JOIN, join->at,
-                "ASOF JOIN is turned off. Set spark.sql.join.asofJoin.enabled to true.");
+    return parse_asof_match(p, join);
+}
+
+static status parse_join_condition(parser *p, ast_join *join) {
+    if (skip(p, "ON")) return parse_expression(p, &join->on);
+    return skip(p, "USING") ? parse_name_list(p, &join->using_columns) : OK;
+}
+
+static status parse_window_join(parser *p, ast_query *join) {
+    TRY(parse_relation(p, &join->right));
+    TRY(parse_window_match(p, &join->join));
+    TRY(parse_join_condition(p, &join->join));
+    return parse_window_aggregates(p, &join->join);
 }
 
 static status parse_join(parser *p, ast_query **left) {
     size_t first = p->next;
     TRY(new_query(p, QUERY_JOIN, first, *left, left));
     ast_join *join = &(*left)->join;
+    if (skip(p, "WINDOW JOIN")) return parse_window_join(p, *left);
     join->natural = skip(p, "NATURAL");
     bool cross = skip(p, "CROSS");
     if (!cross) join->kind = parse_join_kind(p);
@@ -144,9 +145,7 @@ static status parse_join(parser *p, ast_query **left) {
         return fail(p->cx, ERR_INCOMPATIBLE_JOIN_TYPES, (*left)->at, "A NATURAL join cannot be CROSS, SEMI or ANTI.");
     TRY(is_asof ? parse_asof_operand(p, *left) : parse_relation(p, &(*left)->right));
     if (at_nearest_by(p)) return fail_unsupported(p->cx, next_span(p), "NEAREST BY joins");
-    if (join->natural) return OK;
-    if (skip(p, "ON")) return parse_expression(p, &join->on);
-    return skip(p, "USING") ? parse_name_list(p, &join->using_columns) : OK;
+    return join->natural ? OK : parse_join_condition(p, join);
 }
 
 static status parse_more_joins(parser *p, ast_query **left) {

@@ -1,10 +1,9 @@
 /* clock_change.c: the difference of two TIMESTAMPs is measured on the wall clock. Where clocks are put back, a farther
  * row can therefore seem nearer, and a limit on that difference has to be tested row by row. */
 #include "exec/asof/asof.h"
+#include "plan/tolerance.h"
 #include "value/calendar.h"
 #include "value/time_zone.h"
-
-enum { LONGEST_SETBACK_SECONDS = 3 * 3600 };
 
 static int64_t instant_of(const asof_join *join, int64_t time) {
     int64_t ticks_per_second = type_is_nanosecond(join->right_time) ? NANOS_PER_SECOND : MICROS_PER_SECOND;

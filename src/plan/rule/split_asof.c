@@ -3,6 +3,7 @@
 #include "function/function.h"
 #include "plan/distance.h"
 #include "plan/optimise.h"
+#include "plan/tolerance.h"
 
 typedef struct sorted_terms {
     expr_list left, right, far, near, residual;
@@ -44,6 +45,7 @@ static status split_join(ctx *cx, arena *scope, plan *join) {
     TRY(split_conjuncts(scope, join->condition, &terms));
     for (size_t i = 0; i < terms.count; i++)
         TRY(sort_term(scope, join, terms.items[i], &sorted));
+    imply_tolerance(terms, &join->asof);
     TRY(join_conjuncts(cx, scope, sorted.left, &join->asof.left_filter));
     TRY(join_conjuncts(cx, scope, sorted.far, &join->asof.far_bound));
     TRY(join_conjuncts(cx, scope, sorted.near, &join->asof.near_bound));
