@@ -14,7 +14,7 @@ typedef struct arrow_worker {
 
 typedef struct arrow_reader {
     reader base;
-    bool variant_as_json;
+    arrow_style style;
     arrow_worker *workers;
     atomic_size_t wave_bytes;
     hitherto_error *failure;
@@ -30,7 +30,7 @@ static status start_workers(ctx *cx, reader *base) {
     arrow_reader *self = (arrow_reader *)base;
     TRY(NEW(&base->scope, self->workers, cx->settings->threads));
     for (arrow_worker *worker = self->workers; worker < self->workers + cx->settings->threads; worker++) {
-        worker->exporter = (arrow_exporter){base->result->connection->exports, self->variant_as_json};
+        worker->exporter = (arrow_exporter){base->result->connection->exports, self->style};
         worker->held.budget = base->scope.budget;
         worker->holder.scope = &worker->held;
         TRY(arena_defer(&base->scope, close_worker, worker));
@@ -96,7 +96,7 @@ static void discard(piece *unread) {
 
 static int get_schema(arrow_stream *stream, arrow_schema *out) {
     const arrow_reader *self = stream->private_data;
-    return arrow_export_schema(self->base.result->row, self->variant_as_json, out) == OK ? 0 : ENOMEM;
+    return arrow_export_schema(self->base.result->row, self->style, out) == OK ? 0 : ENOMEM;
 }
 
 static int get_next(arrow_stream *stream, arrow_array *out) {
@@ -127,7 +127,7 @@ hitherto_error *hitherto_read(hitherto_result *result, unsigned flags, struct Ar
     arrow_reader *self = calloc(1, sizeof *self);
     if (!self) return error_export(ERR_OUT_OF_MEMORY, NULL, NULL);
     self->base = (reader){convert, start_workers, discard, .at_once = flags & HITHERTO_READ_AT_ONCE};
-    self->variant_as_json = flags & HITHERTO_VARIANT_AS_JSON;
+    self->style = flags & HITHERTO_VARIANT_AS_JSON ? ARROW_VARIANT_AS_JSON : ARROW_AS_SPARK;
     reader_open(&self->base, result);
     *out = (arrow_stream){get_schema, get_next, get_last_error, release_stream, self};
     hitherto_error *failure = self->base.at_once ? reader_fill(&self->base) : NULL;

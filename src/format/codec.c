@@ -131,6 +131,7 @@ static size_t most_compressed(codec method, size_t size) {
     case CODEC_SNAPPY: return snappy_max_compressed_length(size);
     case CODEC_GZIP: return libdeflate_gzip_compress_bound(NULL, size);
     case CODEC_ZSTD: return ZSTD_compressBound(size);
+    case CODEC_LZ4_FRAME: return LZ4F_compressFrameBound(size, NULL);
     default: return (size_t)LZ4_compressBound((int)size);
     }
 }
@@ -148,6 +149,9 @@ static size_t compress_into(codec_state *state, codec method, str plain, char *o
         if (!state->zstd_compressor) return 0;
         size = ZSTD_compressCCtx(state->zstd_compressor, out, capacity, plain.data, plain.size, ZSTD_LEVEL);
         return ZSTD_isError(size) ? 0 : size;
+    case CODEC_LZ4_FRAME:
+        size = LZ4F_compressFrame(out, capacity, plain.data, plain.size, NULL);
+        return LZ4F_isError(size) ? 0 : size;
     default: return (size_t)LZ4_compress_default(plain.data, out, (int)plain.size, (int)capacity);
     }
 }

@@ -1,5 +1,6 @@
 /* files.c: finds a request's files, and hands them to their format's reader or writer. */
 #include "base/file.h"
+#include "format/arrow/ipc_file.h"
 #include "format/csv/csv.h"
 #include "format/csv/writer.h"
 #include "format/file_columns.h"
@@ -27,7 +28,7 @@ static const file_format formats[] = {
     {"csv", {"csv", "tsv"}, NULL, csv_open, csv_create_writer},
     {"parquet", {"parquet", "parq", "pq"}, "PAR1", parquet_open, parquet_create_writer},
     {"json", {"json", "jsonl", "ndjson"}, NULL, json_open_table, json_create_writer},
-    {"arrow", {"arrow", "feather"}, "ARROW1", NULL},
+    {"arrow", {"arrow", "feather"}, "ARROW1", NULL, ipc_create_writer},
     {"avro", {"avro"}, "Obj\x01", NULL},
     {"orc", {"orc"}, NULL, NULL},
     {"xml", {"xml"}, NULL, NULL},

@@ -12,7 +12,18 @@ typedef LIST(arrow_array) arrow_array_list;
 
 /* Field metadata as Spark writes it. */
 #define ARROW_PRECISION_KEY "SPARK::timestampNanos::precision"
+#define ARROW_TIME_PRECISION_KEY "SPARK::time::precision"
 #define ARROW_VARIANT_KEY "variant"
+
+/* Our own: an interval's first and last unit as two digits, and the type that ARROW_EXACT has stored as another. */
+#define ARROW_UNITS_KEY "hitherto:units"
+#define ARROW_EXACT_KEY "hitherto:exact"
+
+typedef enum arrow_style {
+    ARROW_AS_SPARK,
+    ARROW_VARIANT_AS_JSON,
+    ARROW_EXACT, /* imports as it was under any settings, with strings that are not UTF-8 and the longest intervals */
+} arrow_style;
 
 /* All that a stream gave. */
 typedef struct arrow_frame {
@@ -35,7 +46,7 @@ void arrow_pool_release(arrow_pool *pool);
 /* One thread's place in the pool. Zeroed but for `pool` is ready. */
 typedef struct arrow_exporter {
     arrow_pool *pool;
-    bool variant_as_json;
+    arrow_style style;
     struct arrow_slab *slab;
     size_t bytes; /* exported so far */
 } arrow_exporter;
@@ -43,7 +54,7 @@ typedef struct arrow_exporter {
 void arrow_exporter_close(arrow_exporter *exporter);
 
 /* The schema is on the C heap: it is small, and has no tie to a connection. */
-MUST_USE status arrow_export_schema(type row, bool variant_as_json, arrow_schema *out);
+MUST_USE status arrow_export_schema(type row, arrow_style style, arrow_schema *out);
 
 /* Makes one record batch of batches that came from batch_keep. ERR_LIMIT_EXCEEDED, undescribed, says that they
  * overflow 32-bit offsets. */

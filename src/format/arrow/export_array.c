@@ -78,7 +78,7 @@ static status export_fixed(const export_run *run, arrow_array *out) {
     TRY(start_array(run, (array_shape){.buffer_count = 2, .sizes[1] = run->length * width}, out));
     void *next = buffer_of(out, 1);
     EACH_PART (part, run) {
-        if (run->type.id == TYPE_INTERVAL)
+        if (run->type.id == TYPE_INTERVAL && run->exporter->style != ARROW_EXACT)
             TRY(copy_intervals(run->cx, part, next));
         else if (width == type_width(run->type))
             memcpy(next, part->data, part->count * width);
@@ -137,7 +137,7 @@ static bool holds_valid_text(const arrow_array *strings) {
 /* A STRING may hold any bytes, but Arrow's readers rely on valid UTF-8. */
 static status export_strings(const export_run *run, arrow_array *out) {
     TRY(export_bytes(run, out));
-    if (holds_valid_text(out)) return OK;
+    if (run->exporter->style == ARROW_EXACT || holds_valid_text(out)) return OK;
     out->release(out);
     arena *scratch = &run->cx->scratch;
     vector *parts;
@@ -215,7 +215,7 @@ static status print_variants(ctx *cx, type string, const vector *variants, vecto
 
 static status export_variants(const export_run *run, arrow_array *out) {
     field halves[] = {{STR("value"), type_of(TYPE_BINARY)}, {STR("metadata"), type_of(TYPE_BINARY)}};
-    bool as_json = run->exporter->variant_as_json;
+    bool as_json = run->exporter->style == ARROW_VARIANT_AS_JSON;
     export_run converted = *run;
     converted.type = as_json ? type_of(TYPE_STRING) : type_struct((field_list){halves, COUNT_OF(halves)});
     vector *parts;

@@ -50,7 +50,7 @@ static void set_metadata(arrow_schema *schema, str key, str value) {
     schema->metadata = stored->metadata;
 }
 
-static const char *format_of(type t) {
+static const char *format_of(type t, arrow_style style) {
     static const char formats[][8] = {
         [TYPE_VOID] = "n",
         [TYPE_BOOLEAN] = "b",
@@ -74,8 +74,25 @@ static const char *format_of(type t) {
         [TYPE_MAP] = "+m",
         [TYPE_STRUCT] = "+s",
     };
+    if (style == ARROW_EXACT && t.id == TYPE_STRING) return "z";
+    if (style == ARROW_EXACT && t.id == TYPE_INTERVAL) return "w:16";
     if (type_is_nanosecond(t)) return t.id == TYPE_TIMESTAMP ? "tsn:UTC" : "tsn:";
     return formats[t.id];
+}
+
+/* Notes what the format leaves out. */
+static void describe_type(type t, arrow_style style, arrow_schema *out) {
+    char digit = (char)('0' + t.precision), units[] = {(char)('0' + t.first_unit), (char)('0' + t.last_unit)};
+    if (style == ARROW_EXACT && type_is_nanosecond(t))
+        set_metadata(out, STR(ARROW_EXACT_KEY), (str){&digit, 1});
+    else if (style == ARROW_EXACT && (t.id == TYPE_STRING || t.id == TYPE_INTERVAL))
+        set_metadata(out, STR(ARROW_EXACT_KEY), t.id == TYPE_STRING ? STR("string") : STR("interval"));
+    else if (type_is_nanosecond(t) && t.precision < NANOSECOND_DIGITS)
+        set_metadata(out, STR(ARROW_PRECISION_KEY), (str){&digit, 1});
+    else if (t.id == TYPE_TIME)
+        set_metadata(out, STR(ARROW_TIME_PRECISION_KEY), (str){&digit, 1});
+    else if ((t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME) && !type_equal(t, type_of(t.id)))
+        set_metadata(out, STR(ARROW_UNITS_KEY), (str){units, sizeof units});
 }
 
 static status export_variant(str name, arrow_schema *out) {
@@ -87,31 +104,29 @@ static status export_variant(str name, arrow_schema *out) {
     return OK;
 }
 
-static status export_field(field exported, bool variant_as_json, arrow_schema *out) {
+static status export_field(field exported, arrow_style style, arrow_schema *out) {
     type t = exported.type;
-    if (t.id == TYPE_VARIANT && !variant_as_json) return export_variant(exported.name, out);
+    if (t.id == TYPE_VARIANT && style != ARROW_VARIANT_AS_JSON) return export_variant(exported.name, out);
     char decimal_format[16];
     (void)snprintf(decimal_format, sizeof decimal_format, "d:%d,%d", t.precision, t.scale);
-    const char *format = t.id == TYPE_DECIMAL ? decimal_format : format_of(t);
+    const char *format = t.id == TYPE_DECIMAL ? decimal_format : format_of(t, style);
     TRY(new_schema(format, exported.name, t.id == TYPE_MAP ? 1 : t.field_count, out));
-    char digit = (char)('0' + t.precision);
-    if (type_is_nanosecond(t) && t.precision < NANOSECOND_DIGITS)
-        set_metadata(out, STR(ARROW_PRECISION_KEY), (str){&digit, 1});
+    describe_type(t, style, out);
     arrow_schema *parent = out;
     if (t.id == TYPE_MAP) {
         parent = out->children[0];
         TRY(new_schema("+s", STR("entries"), t.field_count, parent));
     }
     for (size_t i = 0; i < t.field_count; i++)
-        TRY(export_field(t.fields[i], variant_as_json, parent->children[i]));
+        TRY(export_field(t.fields[i], style, parent->children[i]));
     if (t.id == TYPE_MAP && type_child(t, 0).id != TYPE_VOID) parent->children[0]->flags = 0;
     if (t.id == TYPE_MAP) parent->flags = 0;
     return OK;
 }
 
-status arrow_export_schema(type row, bool variant_as_json, arrow_schema *out) {
+status arrow_export_schema(type row, arrow_style style, arrow_schema *out) {
     *out = (arrow_schema){0};
-    status outcome = export_field((field){.type = row}, variant_as_json, out);
+    status outcome = export_field((field){.type = row}, style, out);
     out->flags = 0;
     if (outcome != OK && out->release) out->release(out);
     return outcome;

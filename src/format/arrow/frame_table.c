@@ -124,8 +124,7 @@ status arrow_table_create(ctx *cx, arena *home, const arrow_frame *frame, str na
         made->first_rows[i + 1] = made->first_rows[i] + (size_t)chunk->length;
     }
     made->base = (table){.description = name, .row_estimate = made->first_rows[made->chunk_count], .scan = open_scan};
-    for (size_t i = 0; i < made->layout.child_count; i++)
-        TRY(PUSH(home, &made->base.fields, (field){made->layout.children[i].name, made->layout.children[i].type}));
+    TRY(arrow_layout_fields(home, &made->layout, &made->base.fields));
     *out = &made->base;
     return OK;
 }

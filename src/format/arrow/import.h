@@ -3,6 +3,8 @@
 
 #include "format/arrow/arrow.h"
 
+enum { VIEW_BYTES = 16 };
+
 typedef enum layout_kind {
     LAYOUT_NULL,
     LAYOUT_BITS,
@@ -30,6 +32,7 @@ typedef struct arrow_layout {
     size_t width; /* bytes of a value, an offset or an index; elements of a fixed list */
     bool is_unsigned;
     int64_t multiplier, divisor; /* from the array's unit to ours; 0 for none */
+    int64_t dictionary_id;       /* in IPC */
     size_t child_count;
     struct arrow_layout *children; /* a dictionary's values count as its one child */
 } arrow_layout;
@@ -40,13 +43,29 @@ typedef struct arrow_column {
     struct arrow_column *children;
     vector decoded;               /* the values that a dictionary's indices or the runs stand for */
     const dictionary *dictionary; /* the same, when they are strings */
+    bool is_transient;            /* its buffers may not outlive the statement */
 } arrow_column;
 
 MUST_USE status arrow_layout_parse(ctx *cx, arena *home, const arrow_schema *schema, arrow_layout *out);
+MUST_USE status arrow_layout_fields(arena *home, const arrow_layout *parent, field_list *out);
+MUST_USE status arrow_check_shape(ctx *cx, size_t depth, size_t field_count);
+bool arrow_format_is(const char *format, const char *known); /* a known one that ends in a colon is a prefix */
+str arrow_take_metadata_text(const char **at);
+
+/* As the C interface counts them; views may have more. */
+size_t arrow_buffer_count(layout_kind kind);
+
+/* The bytes that an array with no offset needs in a buffer. It may read those before, which must have theirs. */
+size_t arrow_buffer_size(const arrow_layout *layout, const arrow_array *array, size_t buffer);
 
 /* `previous`, if there is one, is the same field in the chunk before, whose dictionaries may be these too. */
 MUST_USE status arrow_column_open(ctx *cx, arena *home, const arrow_layout *layout, const arrow_array *array,
                                   const arrow_column *previous, arrow_column *out);
+
+/* The last steps of opening an encoded column. The first fills in `decoded` from the last child, and does the second.
+ */
+MUST_USE status arrow_column_decode(ctx *cx, arena *home, const arrow_column *previous, arrow_column *column);
+MUST_USE status arrow_column_make_dictionary(ctx *cx, arena *home, arrow_column *column);
 
 /* Points into the array wherever its layout allows, and converts into `scope` elsewhere. */
 MUST_USE status arrow_column_read(ctx *cx, arena *scope, const arrow_column *column, size_t start, size_t count,

@@ -7,7 +7,7 @@ status fail_malformed_array(ctx *cx, const arrow_layout *layout, const char *fau
                 fault);
 }
 
-static int64_t buffers_needed(layout_kind kind) {
+size_t arrow_buffer_count(layout_kind kind) {
     switch (kind) {
     case LAYOUT_NULL:
     case LAYOUT_RUNS: return 0;
@@ -21,8 +21,22 @@ static int64_t buffers_needed(layout_kind kind) {
     }
 }
 
+size_t arrow_buffer_size(const arrow_layout *layout, const arrow_array *array, size_t buffer) {
+    size_t length = (size_t)array->length;
+    if (buffer == 0) return array->null_count ? divide_up(length, 8) : 0;
+    if (layout->kind == LAYOUT_BYTES && buffer == 2)
+        return (size_t)arrow_integer_at(array->buffers[1], length, layout->width, false);
+    switch (layout->kind) {
+    case LAYOUT_BITS: return divide_up(length, 8);
+    case LAYOUT_BYTE_VIEWS: return buffer == 1 ? length * VIEW_BYTES : 0;
+    case LAYOUT_BYTES:
+    case LAYOUT_LIST: return (length + 1) * layout->width;
+    default: return length * layout->width;
+    }
+}
+
 static bool fits_layout(const arrow_layout *layout, const arrow_array *array) {
-    int64_t needed = buffers_needed(layout->kind);
+    int64_t needed = (int64_t)arrow_buffer_count(layout->kind);
     if (!array || array->length < 0 || array->offset < 0 || array->n_buffers < needed) return false;
     bool has_bytes = array->length > 0 && (layout->kind != LAYOUT_FIXED_BYTES || layout->width > 0);
     if (has_bytes && needed > 1 && !array->buffers[1]) return false;
@@ -48,8 +62,18 @@ static status read_flattened(ctx *cx, arena *scope, const arrow_column *column, 
     return vector_flatten(scope, out, out);
 }
 
+status arrow_column_make_dictionary(ctx *cx, arena *home, arrow_column *column) {
+    type_id id = column->decoded.type.id;
+    if ((id != TYPE_STRING && id != TYPE_BINARY) || column->decoded.count == 0) return OK;
+    dictionary *made;
+    TRY(NEW(home, made, 1));
+    *made = (dictionary){next_serial(cx), column->decoded.count, column->decoded.data, .stable = !column->is_transient};
+    column->dictionary = made;
+    return OK;
+}
+
 /* Chunks that have the same strings share one dictionary, so that work on its entries is done once. */
-static status decode_values(ctx *cx, arena *home, const arrow_column *previous, arrow_column *column) {
+status arrow_column_decode(ctx *cx, arena *home, const arrow_column *previous, arrow_column *column) {
     size_t last = column->layout->child_count - 1;
     const arrow_column *values = &column->children[last];
     if (previous && same_array(previous->children[last].array, values->array)) {
@@ -59,16 +83,9 @@ static status decode_values(ctx *cx, arena *home, const arrow_column *previous, 
     }
     if (values->array->length >= NO_ROW) return fail_malformed_array(cx, column->layout, "it has too many entries");
     TRY(read_flattened(cx, home, values, 0, (size_t)values->array->length, &column->decoded));
-    type_id id = column->layout->type.id;
-    if ((id != TYPE_STRING && id != TYPE_BINARY) || column->decoded.count == 0) return OK;
-    if (previous && same_entries(previous->dictionary, &column->decoded)) {
-        column->dictionary = previous->dictionary;
-        return OK;
-    }
-    dictionary *made;
-    TRY(NEW(home, made, 1));
-    *made = (dictionary){next_serial(cx), column->decoded.count, column->decoded.data, .stable = true};
-    column->dictionary = made;
+    if (!previous || !same_entries(previous->dictionary, &column->decoded))
+        return arrow_column_make_dictionary(cx, home, column);
+    column->dictionary = previous->dictionary;
     return OK;
 }
 
@@ -83,7 +100,7 @@ status arrow_column_open(ctx *cx, arena *home, const arrow_layout *layout, const
                               &out->children[i]));
     }
     bool is_encoded = layout->kind == LAYOUT_DICTIONARY || layout->kind == LAYOUT_RUNS;
-    return is_encoded ? decode_values(cx, home, previous, out) : OK;
+    return is_encoded ? arrow_column_decode(cx, home, previous, out) : OK;
 }
 
 /* Gives the decoded values that `indices` pick. They are all in range, even under NULLs. */

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { VIEW_BYTES = 16, MOST_INLINE_BYTES = 12 };
+enum { MOST_INLINE_BYTES = 12 };
 
 static size_t buffer_rows(const arrow_read *read) {
     return (size_t)(read->column->array->offset + read->column->array->length);
@@ -38,7 +38,7 @@ status arrow_read_in_place(const arrow_read *read, vector *out) {
     const char *values = (const char *)read->column->array->buffers[1] + read->first * width;
     if (bytes_after >= ARENA_READ_SLACK && (uintptr_t)values % width == 0) {
         out->data = (void *)values;
-        out->stable = !read->nulls;
+        out->stable = !read->nulls && !read->column->is_transient;
         return OK;
     }
     TRY(allocated(out->data = arena_allocate(read->scope, read->count, width)));

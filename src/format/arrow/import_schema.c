@@ -61,16 +61,18 @@ static const struct known_format {
     {"+r", LAYOUT_RUNS},
 };
 
+bool arrow_format_is(const char *format, const char *known) {
+    size_t size = strlen(known);
+    return strncmp(format, known, size + (known[size - 1] != ':')) == 0;
+}
+
 static const struct known_format *find_format(const char *format) {
-    for (size_t i = 0; i < COUNT_OF(known_formats); i++) {
-        size_t size = strlen(known_formats[i].format);
-        bool is_prefix = known_formats[i].format[size - 1] == ':';
-        if (strncmp(format, known_formats[i].format, size + !is_prefix) == 0) return &known_formats[i];
-    }
+    for (size_t i = 0; i < COUNT_OF(known_formats); i++)
+        if (arrow_format_is(format, known_formats[i].format)) return &known_formats[i];
     return NULL;
 }
 
-static str next_metadata_text(const char **at) {
+str arrow_take_metadata_text(const char **at) {
     str found = {*at + sizeof(int32_t), (size_t)arrow_integer_at(*at, 0, sizeof(int32_t), false)};
     *at = found.data + found.size;
     return found;
@@ -80,7 +82,7 @@ static str find_metadata(const arrow_schema *schema, const char *key) {
     if (!schema->metadata) return (str){0};
     const char *at = schema->metadata + sizeof(int32_t);
     for (int64_t left = arrow_integer_at(schema->metadata, 0, sizeof(int32_t), false); left > 0; left--) {
-        str name = next_metadata_text(&at), value = next_metadata_text(&at);
+        str name = arrow_take_metadata_text(&at), value = arrow_take_metadata_text(&at);
         if (str_equal(name, str_of(key))) return value;
     }
     return (str){0};
@@ -104,11 +106,32 @@ static bool parse_decimal(const char *parameters, arrow_layout *out) {
     return bits == 32 || bits == 64 || bits == 128 || bits == 256;
 }
 
+/* Leaves `*precision` as it is unless the key holds a digit from `least` up. */
+static bool find_precision(const arrow_schema *schema, const char *key, char least, uint8_t *precision) {
+    str digits = find_metadata(schema, key);
+    if (digits.size != 1 || digits.data[0] < least || digits.data[0] > '9') return false;
+    *precision = (uint8_t)(digits.data[0] - '0');
+    return true;
+}
+
+/* Restores what an exporter noted because the format cannot say it. */
+static void apply_notes(const arrow_schema *schema, arrow_layout *out) {
+    str exact = find_metadata(schema, ARROW_EXACT_KEY), units = find_metadata(schema, ARROW_UNITS_KEY);
+    if (out->type.id == TYPE_TIME) find_precision(schema, ARROW_TIME_PRECISION_KEY, '0', &out->type.precision);
+    if (out->kind == LAYOUT_BYTES && str_is(exact, "string")) out->type = type_of(TYPE_STRING);
+    if (out->kind == LAYOUT_FIXED_BYTES && out->width == sizeof(calendar_interval) && str_is(exact, "interval")) {
+        out->kind = LAYOUT_PLAIN;
+        out->type = type_of(TYPE_INTERVAL);
+    }
+    if (units.size != 2 || (out->type.id != TYPE_YEAR_MONTH && out->type.id != TYPE_DAY_TIME)) return;
+    int first = units.data[0] - '0', last = units.data[1] - '0';
+    if ((int)out->type.first_unit <= first && first <= last && last <= (int)out->type.last_unit)
+        out->type = type_interval((interval_unit)first, (interval_unit)last);
+}
+
 static void settle_nanoseconds(const ctx *cx, const arrow_schema *schema, arrow_layout *out) {
-    str digits = find_metadata(schema, ARROW_PRECISION_KEY);
-    if (digits.size == 1 && digits.data[0] >= '7' && digits.data[0] <= '9')
-        out->type.precision = (uint8_t)(digits.data[0] - '0');
-    if (cx->settings->nanosecond_types) return;
+    find_precision(schema, ARROW_PRECISION_KEY, '7', &out->type.precision);
+    if (find_precision(schema, ARROW_EXACT_KEY, '7', &out->type.precision) || cx->settings->nanosecond_types) return;
     out->kind = LAYOUT_INTEGER;
     out->divisor = THOUSAND;
     out->type.precision = MICROSECOND_DIGITS;
@@ -130,6 +153,7 @@ static bool parse_format(const ctx *cx, const arrow_schema *schema, arrow_layout
     if (type_is_nanosecond(out->type)) settle_nanoseconds(cx, schema, out);
     if (known->kind == LAYOUT_FIXED_BYTES || known->kind == LAYOUT_FIXED_LIST)
         out->width = strtoul(parameters, NULL, 10);
+    apply_notes(schema, out);
     return out->width <= INT32_MAX;
 }
 
@@ -144,15 +168,21 @@ static bool is_variant(const arrow_schema *schema, const arrow_layout *layout) {
            str_is(find_metadata(schema->children[metadata], ARROW_VARIANT_KEY), "true");
 }
 
+status arrow_layout_fields(arena *home, const arrow_layout *parent, field_list *out) {
+    *out = (field_list){0};
+    for (size_t i = 0; i < parent->child_count; i++)
+        TRY(PUSH(home, out, (field){parent->children[i].name, parent->children[i].type}));
+    return OK;
+}
+
 static status settle_struct(arena *home, const arrow_schema *schema, arrow_layout *out) {
     if (is_variant(schema, out)) {
         out->kind = LAYOUT_VARIANT;
         out->type = type_of(TYPE_VARIANT);
         return OK;
     }
-    field_list fields = {0};
-    for (size_t i = 0; i < out->child_count; i++)
-        TRY(PUSH(home, &fields, (field){out->children[i].name, out->children[i].type}));
+    field_list fields;
+    TRY(arrow_layout_fields(home, out, &fields));
     out->type = type_struct(fields);
     return OK;
 }
@@ -174,10 +204,14 @@ static status settle_nested(ctx *cx, arena *home, const arrow_schema *schema, ar
     return type_map(home, first->children[0].type, first->children[1].type, &out->type);
 }
 
+status arrow_check_shape(ctx *cx, size_t depth, size_t field_count) {
+    if (depth <= MAX_TYPE_DEPTH && field_count <= MAX_COLUMNS) return OK;
+    return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "An Arrow schema can have %d levels of up to %d fields.",
+                MAX_TYPE_DEPTH, MAX_COLUMNS);
+}
+
 static status parse_field(ctx *cx, arena *home, const arrow_schema *schema, size_t depth, arrow_layout *out) {
-    if (depth > MAX_TYPE_DEPTH || (uint64_t)schema->n_children > MAX_COLUMNS)
-        return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "An Arrow schema can have %d levels of up to %d fields.",
-                    MAX_TYPE_DEPTH, MAX_COLUMNS);
+    TRY(arrow_check_shape(cx, depth, (size_t)schema->n_children));
     TRY(str_copy(home, str_of(schema->name ? schema->name : ""), &out->name));
     if (!parse_format(cx, schema, out)) return fail_format(cx, schema, out);
     out->child_count = schema->dictionary ? 1 : (size_t)schema->n_children;
