@@ -1,11 +1,11 @@
 /* statement.c: from SQL text to a result. */
 #include "api/command/command.h"
+#include "base/system.h"
 #include "plan/optimise.h"
 #include "sql/lexer.h"
 #include "sql/parse.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 typedef struct statement_request {
     hitherto_result *result;
@@ -13,12 +13,6 @@ typedef struct statement_request {
     const hitherto_parameter *parameters;
     size_t parameter_count;
 } statement_request;
-
-static int64_t microseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 static status describe_columns(hitherto_result *result) {
     column_list columns = result->plan->columns;

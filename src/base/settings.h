@@ -18,6 +18,8 @@ typedef struct settings {
     size_t recursion_level_limit, recursion_row_limit;
     size_t spill_threshold;   /* for tests: operators spill once they hold this many bytes; 0 to go by the budget */
     const char *spill_folder; /* lives as long as the connection */
+    const char *warehouse;    /* likewise; the absolute folder of stored tables, or NULL to keep tables in memory */
+    const char *schema;       /* likewise; the one that USE chose, or NULL for `default` */
     isa_level isa;
     asof_method asof_method;
     bool keeps_asof_indexes;

@@ -1,6 +1,7 @@
 #include "format/file_columns.h"
 
 #include "base/file.h"
+#include "base/percent.h"
 
 typedef struct column_source {
     enum { FROM_CONTENTS, FROM_PARTITION, FROM_METADATA } kind;
@@ -55,13 +56,7 @@ static type metadata_type(const table *inner) {
 static status path_as_uri(arena *scope, str absolute, str *out) {
     text uri = {.scope = scope};
     text_append_word(&uri, "file:");
-    for (size_t i = 0; i < absolute.size; i++) {
-        char c = absolute.data[i];
-        if ((uint8_t)c <= ' ' || strchr("\"#%<>?[\\]^`{|}\x7f", c))
-            text_format(&uri, "%%%02X", (unsigned)c);
-        else
-            text_append_char(&uri, c);
-    }
+    percent_encode_path(&uri, absolute);
     return text_finish(&uri, out);
 }
 

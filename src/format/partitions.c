@@ -1,5 +1,6 @@
 #include "format/partitions.h"
 
+#include "base/percent.h"
 #include "function/cast.h"
 #include "value/number.h"
 #include "value/temporal_parse.h"
@@ -15,19 +16,6 @@ size_t partition_named(const ctx *cx, partition_list partitions, str name) {
     while (position < partitions.count && !names_agree(cx, partitions.items[position].field.name, name))
         position++;
     return position;
-}
-
-/* Turns %2F and the like back into bytes. */
-static status unescape(arena *scope, str escaped, str *out) {
-    text plain = {.scope = scope};
-    for (size_t i = 0; i < escaped.size; i++) {
-        bool may_be_escape = escaped.data[i] == '%' && i + 2 < escaped.size;
-        int high = may_be_escape ? ascii_hex_value(escaped.data[i + 1]) : -1;
-        int low = high >= 0 ? ascii_hex_value(escaped.data[i + 2]) : -1;
-        text_append_char(&plain, (char)(low >= 0 ? high * 16 + low : escaped.data[i]));
-        if (low >= 0) i += 2;
-    }
-    return text_finish(&plain, out);
 }
 
 /* Whether the text starts as `shape` does, in which 0 stands for any digit. */
@@ -131,8 +119,8 @@ static status add_file(ctx *cx, arena *scope, const file_request *request, const
     bool conflicts = keys.count != files->partitions.items[0].count;
     for (size_t i = 0; i < keys.count; i++) {
         str name, value;
-        TRY(unescape(scope, keys.items[i].name, &name));
-        TRY(unescape(scope, keys.items[i].value, &value));
+        TRY(percent_decode(scope, keys.items[i].name, &name));
+        TRY(percent_decode(scope, keys.items[i].value, &value));
         size_t position = partition_named(cx, *out, name);
         if (position == out->count) TRY(add_column(cx, scope, name, files->paths.count, out));
         conflicts |= position != i;

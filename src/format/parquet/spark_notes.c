@@ -150,17 +150,17 @@ static bool needs_note(type t) {
     return t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME || (has_digits && !is_whole_unit);
 }
 
-static void write_type(text *out, type t) {
+void spark_type_write(text *out, type t) {
     static const char *const integer_names[] = {"byte", "short", "integer", "long"};
     if (t.id == TYPE_ARRAY) {
         text_append_word(out, "{\"type\":\"array\",\"elementType\":");
-        write_type(out, type_child(t, 0));
+        spark_type_write(out, type_child(t, 0));
         text_append_word(out, ",\"containsNull\":true}");
     } else if (t.id == TYPE_MAP) {
         text_append_word(out, "{\"type\":\"map\",\"keyType\":");
-        write_type(out, type_child(t, 0));
+        spark_type_write(out, type_child(t, 0));
         text_append_word(out, ",\"valueType\":");
-        write_type(out, type_child(t, 1));
+        spark_type_write(out, type_child(t, 1));
         text_append_word(out, ",\"valueContainsNull\":true}");
     } else if (t.id == TYPE_STRUCT) {
         text_append_word(out, "{\"type\":\"struct\",\"fields\":[");
@@ -168,7 +168,7 @@ static void write_type(text *out, type t) {
             text_append_word(out, i ? ",{\"name\":\"" : "{\"name\":\"");
             write_name(out, t.fields[i].name);
             text_append_word(out, "\",\"type\":");
-            write_type(out, type_child(t, i));
+            spark_type_write(out, type_child(t, i));
             text_append_word(out, ",\"nullable\":true,\"metadata\":{}}");
         }
         text_append_word(out, "]}");
@@ -185,7 +185,7 @@ status spark_notes_add(arena *scope, field_list columns, file_metadata *footer) 
     if (!needs_note(type_struct(columns))) return OK;
     key_value property = {thrift_bit(VALUE_ID), STR(SCHEMA_PROPERTY)};
     text json = {.scope = scope};
-    write_type(&json, type_struct(columns));
+    spark_type_write(&json, type_struct(columns));
     TRY(text_finish(&json, &property.value));
     footer->present |= thrift_bit(PROPERTIES_ID);
     return PUSH(scope, &footer->properties, property);

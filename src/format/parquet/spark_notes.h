@@ -9,3 +9,6 @@ MUST_USE status spark_notes_apply(ctx *cx, parquet_file *parquet);
 
 /* Adds the columns' types to a footer, if any needs it. */
 MUST_USE status spark_notes_add(arena *scope, field_list columns, file_metadata *footer);
+
+/* The type in the JSON that Spark and Delta describe schemas with. */
+void spark_type_write(text *out, type t);

@@ -1,9 +1,7 @@
 /* identifiers.c: functions that give each row a value of its own. */
+#include "base/system.h"
 #include "function/numeric/random.h"
 #include "function/string/support.h"
-
-#include <inttypes.h>
-#include <unistd.h>
 
 enum { ROW_NUMBER_BITS = 33 };
 
@@ -34,12 +32,7 @@ static status row_ids(const invocation *in, vector *out) {
 /* The seeded generator has only 64 bits of state, too few for ids that must never repeat. */
 static status uuid(const invocation *in, const datum *args, datum *out) {
     (void)args;
-    uint64_t bits[2];
-    if (getentropy(bits, sizeof bits) != 0)
-        return fail(in->cx, ERR_INTERNAL_ERROR, in->call->at, "The system gave no random bytes.");
-    return str_format(&in->cx->scratch, &out->bytes,
-                      "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, bits[0] >> 32,
-                      bits[0] >> 16 & 0xFFFF, bits[0] & 0xFFF, bits[1] >> 50 | 0x8000, bits[1] & 0xFFFFFFFFFFFF);
+    return random_uuid(in->cx, &in->cx->scratch, &out->bytes);
 }
 
 static status bind_randstr(binding *b) {
