@@ -21,6 +21,8 @@ typedef struct error {
     char message[1024];
 } error;
 
+struct ctx;
+
 /* What a connection's statements share. */
 typedef struct runtime {
     memory *budget;
@@ -30,6 +32,9 @@ typedef struct runtime {
     atomic_uint_fast64_t last_serial;
     atomic_size_t tasks_done, tasks_total; /* of the current parallel step, for progress bars */
     atomic_size_t file_fault_countdown;    /* for tests: the file call this many from now fails; 0 for none */
+
+    /* Optional. Hears of each malformed record that a reader of files leaves out. */
+    status (*drop_record)(struct ctx *cx, str path, str record);
 } runtime;
 
 typedef struct ctx {

@@ -2,12 +2,11 @@
  * So a small job costs no thread switch, and a forked process, whose helpers are gone, still runs. */
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HELPER_STACK_BYTES = 8 << 20 };
+enum { HELPER_STACK_BYTES = 8 << 20, BRANCH_SERIAL_BITS = 36 };
 
 typedef struct team {
     ctx *workers;
@@ -55,6 +54,17 @@ void thread_pool_destroy(thread_pool *pool) {
     pthread_cond_destroy(&pool->work_posted);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
+}
+
+static void destroy_pool(void *pool) {
+    thread_pool_destroy(pool);
+}
+
+status runtime_branch(ctx *cx, arena *scope, runtime *out) {
+    *out = (runtime){.budget = cx->runtime->budget, .access = cx->runtime->access, .pool = thread_pool_create()};
+    out->last_serial = next_serial(cx) << BRANCH_SERIAL_BITS | (uint64_t)1 << 63;
+    TRY(allocated(out->pool));
+    return arena_defer(scope, destroy_pool, out->pool);
 }
 
 static void free_arenas(void *worker) {
@@ -130,26 +140,25 @@ static void *helper_main(void *argument) {
     return NULL;
 }
 
-/* Helpers block every signal, so that the host program's handlers run on its own threads. */
-static void start_helpers(thread_pool *pool, size_t wanted) {
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, HELPER_STACK_BYTES);
-    while (pool->thread_count < wanted &&
-           pthread_create(&pool->threads[pool->thread_count], &attributes, helper_main, pool) == 0)
-        pool->thread_count++;
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
 }
 
 static void run_with_helpers(ctx *cx, size_t helpers) {
     thread_pool *pool = cx->runtime->pool;
     if (pool->process != getpid()) reset_pool(pool);
     pthread_mutex_lock(&pool->lock);
-    if (pool->thread_count < helpers) start_helpers(pool, helpers);
+    while (pool->thread_count < helpers && thread_start(&pool->threads[pool->thread_count], helper_main, pool))
+        pool->thread_count++;
     pool->posted = cx->team;
     pool->open_seats = helpers;
     pthread_cond_broadcast(&pool->work_posted);

@@ -3,7 +3,13 @@
 
 #include "base/context.h"
 
+#include <pthread.h>
+
 typedef struct thread_pool thread_pool;
+
+/* The thread has room for our deepest recursion. It blocks every signal, so that the host program's handlers run on
+ * its own threads. False if the system refuses. */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Threads start on first use. A pool serves one parallel_for at a time. */
 thread_pool *thread_pool_create(void);
@@ -11,6 +17,10 @@ void thread_pool_destroy(thread_pool *pool);
 
 /* Makes a context for each of options->threads workers, and gives the calling thread's. */
 MUST_USE status team_create(arena *scope, runtime *shared, const settings *options, ctx **leader);
+
+/* Readies a runtime for work that goes on outside the connection's turn. It shares the budget and the policy of `cx`,
+ * and has a pool, an interrupt flag and serial numbers of its own. It lasts until `scope` ends. */
+MUST_USE status runtime_branch(ctx *cx, arena *scope, runtime *out);
 
 typedef status (*task_fn)(ctx *cx, void *job, size_t task);
 

@@ -1,5 +1,9 @@
 #include "format/options.h"
 
+#include "value/number.h"
+
+#include <inttypes.h>
+
 bool option_find(const file_request *request, const char *name, str *value) {
     for (size_t i = request->options.count; i-- > 0;) {
         if (!str_is(request->options.items[i].name, name)) continue;
@@ -15,6 +19,14 @@ status option_boolean(ctx *cx, const file_request *request, const char *name, bo
     if (!str_is(written, "true") && !str_is(written, "false")) return fail_option(cx, request, name, "true or false");
     *value = str_is(written, "true");
     return OK;
+}
+
+status option_integer(ctx *cx, const file_request *request, const char *name, int64_t least, int64_t *value) {
+    str written, expected;
+    if (!option_find(request, name, &written)) return OK;
+    if (number_parse_integer(written, value) && *value >= least) return OK;
+    TRY(str_format(&cx->scratch, &expected, "a whole number from %" PRId64 " up", least));
+    return fail_option(cx, request, name, expected.data);
 }
 
 status options_refuse_others(ctx *cx, const file_request *request, const char *const *known) {

@@ -3,9 +3,10 @@
 
 #include "format/table.h"
 
-/* These two leave `*value` as it is when the option is absent. */
+/* These leave `*value` as it is when the option is absent. */
 bool option_find(const file_request *request, const char *name, str *value);
 MUST_USE status option_boolean(ctx *cx, const file_request *request, const char *name, bool *value);
+MUST_USE status option_integer(ctx *cx, const file_request *request, const char *name, int64_t least, int64_t *value);
 
 /* `known` ends with NULL. */
 MUST_USE status options_refuse_others(ctx *cx, const file_request *request, const char *const *known);

@@ -28,5 +28,5 @@ typedef enum kafka_field {
 typedef struct stream_origin {
     origin_kind kind;
     file_request request; /* every kind has its options here, for format/options.h */
-    struct feed *feed;    /* of ORIGIN_FEED and ORIGIN_STANDARD_INPUT */
+    struct feed *feed;
 } stream_origin;

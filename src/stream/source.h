@@ -21,6 +21,8 @@ typedef struct stream_host {
     /* Counts a record that cannot be read, warns of it, and sends it to the sink for rejects, if there is one. */
     status (*reject)(ctx *cx, struct stream_host *self, str origin, str reason, str record);
     bool keeps_rejects; /* there is such a sink */
+
+    const error *failure; /* set before the sources are closed, if the query has failed */
 } stream_host;
 
 void host_wake(const stream_host *host);
@@ -32,6 +34,7 @@ typedef struct source_request {
     bool available_now; /* give no row that arrives after this call */
     bool real_time;     /* keep each take small enough for a prompt step */
     stream_host *host;
+    const struct stream_source *twin; /* the first source of this kind that the query opened, unless this is it */
 } source_request;
 
 /* Rows of one partition, in its order. No vector may be `stable`. */
@@ -52,8 +55,9 @@ typedef struct stream_source {
      * Absent if the source cannot go back. */
     status (*save)(ctx *cx, struct stream_source *self, arena *scope, str *position);
 
-    /* Optional. The step that used the last take has succeeded. */
-    void (*used)(struct stream_source *self);
+    /* Optional. Somebody waits for the query to catch up: `has_more` is to stay true until all that has arrived by
+     * now is taken. */
+    status (*look)(ctx *cx, struct stream_source *self);
 
     /* Optional. Whether a thread is blocked until more is taken, and which thread gave rows last, if any did. */
     bool (*producer_waits)(struct stream_source *self);
@@ -62,8 +66,9 @@ typedef struct stream_source {
     /* The source keeps these up to date as it opens and in `take`. */
     str description;                  /* for reports; free of passwords */
     LIST(partition_state) partitions; /* ACTIVE or ENDED; the driver works out which are idle. It may only grow. */
-    bool has_more;  /* rows exist that have not been taken. Once no source has any, an available-now query ends. */
-    int64_t due;    /* when to take again even if the bell is silent, in microseconds since 1970; or NEVER */
+    bool has_more; /* rows exist that have not been taken. Once no source has any, an available-now query ends. */
+    int64_t due;   /* when to take again even if the bell is silent, in microseconds since 1970; or NEVER */
+    bool never_pauses;
     int descriptor; /* the driver also wakes when this is readable; or -1 */
 } stream_source;
 

@@ -62,8 +62,10 @@ static status split_by_index(block_reader *self, split_rows *rows) {
 }
 
 static status line_of(const block_reader *self, const char *position, size_t *line) {
-    uint64_t offset = self->block.offset + (uint64_t)(position - self->block.text.data);
-    return text_line_at(self->cx, self->file->base.path, self->options->encoding, offset, line);
+    text_position found;
+    TRY(block_position(self->cx, self->block, self->options->encoding, position, &found));
+    *line = found.line;
+    return OK;
 }
 
 static status fail_record(const block_reader *self, const csv_cursor *in, csv_record record) {
@@ -180,12 +182,24 @@ static status list_corrupt_records(arena *scope, const split_rows *rows, vector 
     return OK;
 }
 
-static status drop_malformed(arena *scope, const split_rows *rows, batch *columns) {
+static str record_text(const split_rows *rows, size_t width, size_t row) {
+    if (rows->records) return rows->records[row];
+    const uint32_t *marks = rows->marks + row * width;
+    uint32_t start = marks[-1] + 1;
+    return (str){rows->start + start, marks[width - 1] - start};
+}
+
+static status drop_malformed(const block_reader *self, const split_rows *rows, batch *columns) {
+    arena *scope = &self->cx->scratch;
     uint32_t *kept;
     size_t count = 0;
     TRY(ALLOCATE(scope, kept, rows->count));
-    for (size_t i = 0; i < rows->count; i++)
-        if (!rows->malformed[i]) kept[count++] = (uint32_t)i;
+    for (size_t i = 0; i < rows->count; i++) {
+        if (rows->malformed[i])
+            TRY(block_drop_record(self->cx, self->block, record_text(rows, self->file->width, i)));
+        else
+            kept[count++] = (uint32_t)i;
+    }
     batch all = *columns;
     return count == rows->count ? OK : batch_take(scope, &all, kept, count, columns);
 }
@@ -209,7 +223,7 @@ static status read_batch(block_reader *self, receiver *to) {
         TRY(read_column(self, &rows, fields.items[i], cells, verdicts, &columns.columns[i]));
     for (size_t i = 0; i < fields.count; i++)
         if (fields.items[i] == corrupt_field) TRY(list_corrupt_records(scope, &rows, &columns.columns[i]));
-    if (self->options->mode == CSV_DROPMALFORMED) TRY(drop_malformed(scope, &rows, &columns));
+    if (self->options->mode == CSV_DROPMALFORMED) TRY(drop_malformed(self, &rows, &columns));
     return emit(self->cx, to, &columns);
 }
 

@@ -9,7 +9,6 @@
 typedef struct json_file {
     text_file base;
     bool multi_line; /* a value may span lines */
-    bool is_in_memory;
 } json_file;
 
 typedef struct json_table {

@@ -58,24 +58,11 @@ status json_scan_create(ctx *cx, arena *scope, const json_table *source, read_bl
     return block_scan_create(scope, &scan->base, out);
 }
 
-static text_position position_after(str start) {
-    text_position found = {1, 1};
-    for (size_t i = 0; i < start.size; i++) {
-        found.column += !utf8_is_continuation(start.data[i]);
-        if (start.data[i] == '\n') found = (text_position){found.line + 1, 1};
-    }
-    return found;
-}
-
 status json_fail_at(const record_walk *walk, const char *position, const char *problem) {
     ctx *cx = walk->reader.cx;
     const text_file *place = walk->block.file;
-    uint64_t offset = walk->block.offset + (uint64_t)(position - walk->block.text.data);
     text_position found;
-    if (((const json_file *)place)->is_in_memory)
-        found = position_after(str_slice(walk->block.text, 0, offset));
-    else
-        TRY(text_position_at(cx, place->path, walk->source->encoding, offset, &found));
+    TRY(block_position(cx, walk->block, walk->source->encoding, position, &found));
     found.column -= found.line == 1 && place->data_start > 0;
     return fail_file(cx, place->path, "at line %zu, column %zu, %s", found.line, found.column, problem);
 }

@@ -47,7 +47,8 @@ static void start_row(const row_builder *rows) {
 
 static status finish_row(row_builder *rows, bool is_malformed) {
     ctx *cx = rows->base.reader.cx;
-    if (is_malformed && rows->base.source->drops_malformed) return OK;
+    if (is_malformed && rows->base.source->drops_malformed)
+        return block_drop_record(cx, rows->base.block, rows->base.document);
     if (is_malformed && rows->scan->corrupt_column != NOT_IN_SET) {
         datum *record = cell_of(rows, rows->scan->corrupt_column);
         record->is_null = false;
@@ -133,10 +134,10 @@ status json_scan_rows(ctx *cx, arena *scope, const table *self, const scan_reque
 
 status json_read_lines(ctx *cx, const table *opened, str name, str lines, receiver *to) {
     row_scan scan = {.base.source = (const json_table *)opened, .corrupt_column = NOT_IN_SET};
-    json_file origin = {.base.path = name, .is_in_memory = true};
+    json_file origin = {.base.path = name};
     if (lines.size == 0) return OK;
     for (size_t i = 0; i < opened->fields.count; i++)
         TRY(add_column(&cx->scratch, &scan, opened->fields.items[i]));
     TRY(str_copy(&cx->scratch, lines, &lines)); /* a block may be read past its end */
-    return read_block(cx, &scan.base.base, (text_block){&origin.base, lines, .is_last = true}, to);
+    return read_block(cx, &scan.base.base, (text_block){&origin.base, lines, .is_last = true, .first_line = 1}, to);
 }

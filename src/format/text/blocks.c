@@ -6,8 +6,6 @@
  * Threads: nobody waits for another morsel. One that comes early cuts the earlier blocks too, and sets them aside. */
 #include "format/text/blocks.h"
 
-#include "format/text/stream.h"
-
 #include <pthread.h>
 
 enum {
@@ -129,6 +127,18 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
 morsel_origin block_scan_locate(const flow *self, size_t morsel) {
     const block_scan *scan = (const block_scan *)self;
     return (morsel_origin){.file = (size_t)(scan->slots[morsel].owner - scan->cutters)};
+}
+
+const block_plan *block_scan_plan(const flow *self) {
+    return self->read == read_morsel ? ((const block_scan *)self)->plan : NULL;
+}
+
+status block_position(ctx *cx, text_block block, str encoding, const char *byte, text_position *out) {
+    size_t distance = (size_t)(byte - block.text.data);
+    if (!block.first_line) return text_position_at(cx, block.file->path, encoding, block.offset + distance, out);
+    *out = (text_position){block.first_line, 1};
+    text_position_advance(out, str_slice(block.text, 0, distance), '\0');
+    return OK;
 }
 
 static size_t morsels_of(const block_plan *plan, const text_file *file) {

@@ -1,8 +1,8 @@
 /* blocks.h: a parallel scan of files of text, for any format that can say where its records end. */
 #pragma once
 
-#include "base/file.h"
 #include "format/table.h"
+#include "format/text/stream.h"
 
 enum { MAX_RECORD_BYTES = 256 << 20 };
 
@@ -20,6 +20,7 @@ typedef struct text_block {
     str text;
     uint64_t offset; /* in the file's text */
     bool is_last;
+    size_t first_line; /* from 1, for text that is in no file; otherwise 0 */
 } text_block;
 
 /* Embedded first in each format's own struct. */
@@ -43,6 +44,17 @@ void block_plan_choose_sizes(const ctx *cx, block_plan *plan);
 
 MUST_USE status block_scan_create(arena *scope, const block_plan *plan, flow **out); /* borrows the plan */
 morsel_origin block_scan_locate(const flow *self, size_t morsel);
+
+/* NULL for a flow of any other kind. */
+const block_plan *block_scan_plan(const flow *self);
+
+/* Where a byte of the block is, for messages. */
+MUST_USE status block_position(ctx *cx, text_block block, str encoding, const char *byte, text_position *out);
+
+/* Under DROPMALFORMED, a reader calls this with each record that it leaves out. */
+static inline status block_drop_record(ctx *cx, text_block block, str record) {
+    return cx->runtime->drop_record ? cx->runtime->drop_record(cx, block.file->path, record) : OK;
+}
 
 /* What was seen of the start of a file's text. */
 typedef struct text_sample {

@@ -62,6 +62,15 @@ status text_stream_read(ctx *cx, text_stream *stream, char *out, size_t capacity
     return OK;
 }
 
+void text_position_advance(text_position *position, str passed, char previous) {
+    for (size_t i = 0; i < passed.size; previous = passed.data[i++]) {
+        char c = passed.data[i];
+        position->line += c == '\r' || (c == '\n' && previous != '\r');
+        position->column += !utf8_is_continuation(c);
+        if (c == '\r' || c == '\n') position->column = 1;
+    }
+}
+
 status text_position_at(ctx *cx, str path, str encoding, uint64_t offset, text_position *out) {
     text_stream *stream;
     char *piece, previous = 0;
@@ -71,11 +80,8 @@ status text_position_at(ctx *cx, str path, str encoding, uint64_t offset, text_p
     for (size_t size = 1; offset > 0 && size > 0; offset -= size) {
         TRY(check_interrupt(cx));
         TRY(text_stream_read(cx, stream, piece, size_min(PIECE_BYTES, offset), &size));
-        for (size_t i = 0; i < size; previous = piece[i++]) {
-            out->line += piece[i] == '\r' || (piece[i] == '\n' && previous != '\r');
-            out->column += !utf8_is_continuation(piece[i]);
-            if (piece[i] == '\r' || piece[i] == '\n') out->column = 1;
-        }
+        text_position_advance(out, (str){piece, size}, previous);
+        if (size) previous = piece[size - 1];
     }
     return OK;
 }

@@ -17,6 +17,9 @@ typedef struct text_position {
     size_t line, column;
 } text_position;
 
+/* Moves past some text. `previous` is the byte before it. */
+void text_position_advance(text_position *position, str passed, char previous);
+
 /* These read the file again to find a byte of its text. They are meant for messages. */
 MUST_USE status text_position_at(ctx *cx, str path, str encoding, uint64_t offset, text_position *out);
 MUST_USE status text_line_at(ctx *cx, str path, str encoding, uint64_t offset, size_t *line);
