@@ -10,8 +10,10 @@ struct hitherto_connection {
     runtime shared;
     settings options;
     catalog catalog;
-    arena scope;                /* for what lasts as long as the connection */
-    option_list other_settings; /* Spark's that change nothing here, kept for SET to show */
+    arena scope;                   /* for what lasts as long as the connection */
+    option_list other_settings;    /* Spark's that change nothing here, kept for SET to show */
+    const struct host_rules *host; /* of the server that it belongs to, if any; that then owns the budget */
+    size_t most_threads;
     arrow_pool *exports;
     pthread_mutex_t turn;
     atomic_size_t interrupts; /* how many there have been */
@@ -43,6 +45,14 @@ hitherto_error *error_export(status code, const error *described, const memory *
 
 void connection_release(hitherto_connection *connection);
 
+/* statement.c. A source gives a statement in the binder's arena, and the binder its parameters. */
+typedef status (*statement_source)(binder *b, void *argument, ast_statement *out);
+hitherto_error *statement_prepare(hitherto_connection *connection, statement_source source, void *argument,
+                                  hitherto_result **out);
+
+/* Plans a query or runs a command, which uses `scope` while it runs. */
+MUST_USE status statement_run(binder *b, arena *scope, const ast_statement *written, hitherto_result *result);
+
 /* parameter.c */
 MUST_USE status bind_parameters(binder *b, const hitherto_parameter *given, size_t count);
 
@@ -50,5 +60,6 @@ MUST_USE status bind_parameters(binder *b, const hitherto_parameter *given, size
 MUST_USE status settings_init(ctx *cx, hitherto_connection *connection);
 MUST_USE status setting_change(ctx *cx, hitherto_connection *connection, str name, str value, span at);
 MUST_USE status setting_reset(ctx *cx, hitherto_connection *connection, str name);
+bool setting_exists(const hitherto_connection *connection, str name);
 MUST_USE status setting_read(hitherto_connection *connection, arena *scope, str name, str *out);
 MUST_USE status setting_names(const hitherto_connection *connection, arena *scope, str_list *out);

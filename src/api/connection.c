@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "api/host.h"
 
 #include <stdlib.h>
 
@@ -39,7 +40,7 @@ void connection_release(hitherto_connection *connection) {
     arena_free(&connection->scope);
     arrow_pool_release(connection->exports);
     thread_pool_destroy(connection->shared.pool);
-    memory_destroy(connection->shared.budget);
+    if (!connection->host) memory_destroy(connection->shared.budget);
     pthread_mutex_destroy(&connection->turn);
     free(connection);
 }
@@ -54,13 +55,19 @@ static status apply_defaults(ctx *cx, arena *scope, void *connection) {
 }
 
 hitherto_error *hitherto_connect(hitherto_connection **out) {
+    return host_connect(NULL, out);
+}
+
+hitherto_error *host_connect(const host_rules *rules, hitherto_connection **out) {
     *out = NULL;
     hitherto_connection *connection = calloc(1, sizeof *connection);
     if (!connection) return error_export(ERR_OUT_OF_MEMORY, NULL, NULL);
     pthread_mutex_init(&connection->turn, NULL);
     connection->references = 1;
     connection->options.threads = 1;
-    connection->scope.budget = connection->shared.budget = memory_create();
+    connection->scope.budget = connection->shared.budget = rules ? rules->budget : memory_create();
+    connection->shared.access = rules ? &rules->access : NULL;
+    connection->host = rules;
     connection->shared.pool = thread_pool_create();
     connection->exports = arrow_pool_create();
     hitherto_error *failure = connection->shared.budget && connection->shared.pool && connection->exports

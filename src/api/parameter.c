@@ -27,13 +27,12 @@ static status parameter_tree(binder *b, const hitherto_parameter *given, size_t 
 }
 
 status bind_parameters(binder *b, const hitherto_parameter *given, size_t count) {
+    ast_expr_list values = {0};
     for (size_t i = 0; i < count; i++) {
-        parameter_value bound = {0};
         ast_expr *tree = NULL;
-        if (given[i].name) TRY(str_copy(b->scope, str_of(given[i].name), &bound.name));
         TRY(parameter_tree(b, &given[i], 0, &tree));
-        TRY(bind_constant(b, tree, &bound.type, &bound.value));
-        TRY(PUSH(b->scope, &b->parameters, bound));
+        if (given[i].name) TRY(str_copy(b->scope, str_of(given[i].name), &tree->argument_name));
+        TRY(PUSH(b->scope, &values, tree));
     }
-    return OK;
+    return bind_parameter_values(b, values);
 }

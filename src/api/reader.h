@@ -10,6 +10,7 @@
 typedef union piece {
     str lines;
     arrow_array array;
+    const struct ipc_piece *encoded;
 } piece;
 
 typedef struct morsel_output {

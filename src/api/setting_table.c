@@ -1,6 +1,7 @@
 /* setting_table.c: every setting's name, default and meaning. */
 #include "api/api.h"
 #include "api/fixed_settings.h"
+#include "api/host.h"
 #include "value/time_zone.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ typedef enum setting_kind {
     SETTING_CHOICE,
     SETTING_TEXT,
     SETTING_ZONE,
-    SETTING_MEMORY
+    SETTING_MEMORY /* this and the kinds after it are for a server's operator alone */
 } setting_kind;
 
 typedef struct setting {
@@ -139,7 +140,22 @@ static option *find_other(const hitherto_connection *connection, str name) {
     return NULL;
 }
 
-status setting_change(ctx *cx, hitherto_connection *connection, str name, str value, span at) {
+bool setting_exists(const hitherto_connection *connection, str name) {
+    return find_setting(name) || find_other(connection, name);
+}
+
+static status check_host_rules(ctx *cx, const hitherto_connection *connection, str name, str value, span at) {
+    const setting *known = connection->host ? find_setting(name) : NULL;
+    if (known && known->kind >= SETTING_MEMORY)
+        return fail(cx, ERR_CANNOT_MODIFY_STATIC_CONFIG, at, "Only the server's operator can set %s.", known->name);
+    if (!known || known->kind != SETTING_COUNT || known->offset != offsetof(settings, threads)) return OK;
+    TRY(str_copy(&cx->scratch, value, &value));
+    if (strtoull(value.data, NULL, 10) <= connection->most_threads) return OK;
+    return fail(cx, ERR_CANNOT_MODIFY_STATIC_CONFIG, at, "This server allows at most %zu threads.",
+                connection->most_threads);
+}
+
+static status change(ctx *cx, hitherto_connection *connection, str name, str value, span at) {
     const setting *known = find_setting(name);
     if (known) return assign(cx, connection, known, value, at);
     str prefix = STR("hitherto.");
@@ -153,12 +169,26 @@ status setting_change(ctx *cx, hitherto_connection *connection, str name, str va
     return PUSH(&connection->scope, &connection->other_settings, added);
 }
 
+status setting_change(ctx *cx, hitherto_connection *connection, str name, str value, span at) {
+    TRY(check_host_rules(cx, connection, name, value, at));
+    return change(cx, connection, name, value, at);
+}
+
+/* Those of one name, or all of them when it has no data. */
+static status apply_host_settings(ctx *cx, hitherto_connection *connection, str name) {
+    option_list given = connection->host ? connection->host->settings : (option_list){0};
+    for (size_t i = 0; i < given.count; i++)
+        if (!name.data || str_same_name(name, given.items[i].name))
+            TRY(change(cx, connection, given.items[i].name, given.items[i].value, NOWHERE));
+    return OK;
+}
+
 static status restore(ctx *cx, hitherto_connection *connection, const setting *known) {
     if (known->initial) return assign(cx, connection, known, str_of(known->initial), NOWHERE);
     if (known->kind == SETTING_ZONE) return time_zone_local(cx, &connection->scope, &connection->options.zone);
     if (known->kind == SETTING_COUNT)
         connection->options.threads = size_min(cpu_count(), MAX_THREADS);
-    else
+    else if (!connection->host)
         memory_set_limit(connection->shared.budget, memory_default_limit());
     return OK;
 }
@@ -167,15 +197,17 @@ status settings_init(ctx *cx, hitherto_connection *connection) {
     connection->other_settings.count = 0;
     for (size_t i = 0; i < COUNT_OF(all_settings); i++)
         TRY(restore(cx, connection, &all_settings[i]));
+    TRY(apply_host_settings(cx, connection, (str){0}));
+    connection->most_threads = connection->options.threads;
     return OK;
 }
 
 status setting_reset(ctx *cx, hitherto_connection *connection, str name) {
     const setting *known = find_setting(name);
-    if (known) return restore(cx, connection, known);
+    if (known) TRY(restore(cx, connection, known));
     option *existing = find_other(connection, name);
     if (existing) *existing = connection->other_settings.items[--connection->other_settings.count];
-    return OK;
+    return apply_host_settings(cx, connection, name);
 }
 
 status setting_read(hitherto_connection *connection, arena *scope, str name, str *out) {

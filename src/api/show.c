@@ -1,5 +1,6 @@
 /* show.c: the grid that Spark's show() draws. Spark counts lengths in UTF-16 units, and so does this. */
 #include "api/api.h"
+#include "api/host.h"
 #include "exec/execute.h"
 #include "value/format.h"
 #include "value/utf8.h"
@@ -13,6 +14,7 @@ typedef struct cell {
 
 typedef struct grid {
     hitherto_result *result;
+    show_style style;
     size_t most_rows, truncate;
     LIST(cell) cells; /* row by row, the names first */
     size_t row_count;
@@ -122,6 +124,61 @@ static void write_row(text *out, const grid *table, size_t row) {
     text_append_word(out, "|\n");
 }
 
+static void write_grid(text *out, const grid *table) {
+    write_rule(out, table);
+    write_row(out, table, 0);
+    write_rule(out, table);
+    for (size_t row = 1; row <= table->row_count; row++)
+        write_row(out, table, row);
+    write_rule(out, table);
+}
+
+static void write_padded(text *out, const char *before, const cell *value, size_t width) {
+    text_append_word(out, before);
+    text_append(out, value->shown);
+    text_repeat(out, ' ', width - value->width + 1);
+}
+
+static void write_records(text *out, const grid *table) {
+    enum { MARGINS = 5 };
+    size_t count = table->result->row.field_count, widths[] = {LEAST_COLUMN_WIDTH, LEAST_COLUMN_WIDTH};
+    for (size_t i = 0; i < table->cells.count; i++)
+        widths[i >= count] = size_max(widths[i >= count], table->cells.items[i].width);
+    for (size_t row = 0; row < table->row_count; row++) {
+        size_t end = out->size + widths[0] + widths[1] + MARGINS;
+        text_format(out, "-RECORD %zu", row);
+        text_repeat(out, '-', end - size_min(end, out->size));
+        for (size_t i = 0; i < count; i++) {
+            write_padded(out, "\n ", &table->cells.items[i], widths[0]);
+            write_padded(out, "| ", &table->cells.items[(row + 1) * count + i], widths[1]);
+        }
+        text_append_char(out, '\n');
+    }
+    if (table->row_count == 0) text_append_word(out, "(0 rows)");
+}
+
+static void write_html_cell(text *out, const char *tag, str value) {
+    static const char specials[] = "&<>\"", *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
+    text_format(out, "<%s>", tag);
+    for (size_t i = 0; i < value.size; i++) {
+        const char *special = memchr(specials, value.data[i], COUNT_OF(entities));
+        text_append(out, special ? str_of(entities[special - specials]) : str_slice(value, i, i + 1));
+    }
+    text_format(out, "</%s>", tag);
+}
+
+static void write_html(text *out, const grid *table) {
+    size_t count = table->result->row.field_count;
+    text_append_word(out, "<table border='1'>\n");
+    for (size_t row = 0; row <= table->row_count; row++) {
+        text_append_word(out, "<tr>");
+        for (size_t i = 0; i < count; i++)
+            write_html_cell(out, row ? "td" : "th", table->cells.items[row * count + i].shown);
+        text_append_word(out, "</tr>\n");
+    }
+    text_append_word(out, "</table>\n");
+}
+
 static status draw(ctx *cx, arena *scope, void *argument) {
     grid *table = argument;
     hitherto_result *result = table->result;
@@ -131,21 +188,26 @@ static status draw(ctx *cx, arena *scope, void *argument) {
     if (result->plan) TRY(add_rows(cx, scope, table));
     arena_free(&result->shown);
     text out = {.scope = &result->shown};
-    write_rule(&out, table);
-    write_row(&out, table, 0);
-    write_rule(&out, table);
-    for (size_t row = 1; row <= table->row_count; row++)
-        write_row(&out, table, row);
-    write_rule(&out, table);
+    if (table->style == SHOW_GRID) write_grid(&out, table);
+    if (table->style == SHOW_VERTICAL) write_records(&out, table);
+    if (table->style == SHOW_HTML) write_html(&out, table);
     if (table->has_more)
         text_format(&out, "only showing top %zu row%s", table->most_rows, table->most_rows == 1 ? "" : "s");
+    if (table->has_more && table->style == SHOW_HTML) text_append_char(&out, '\n');
     return text_finish(&out, &table->drawn);
 }
 
-hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text, size_t *size) {
-    grid table = {.result = result, .most_rows = size_min(rows, SIZE_MAX - 1), .truncate = truncate};
+hitherto_error *host_show(hitherto_result *result, show_style style, size_t rows, size_t truncate, str *out) {
+    grid table = {.result = result, .style = style, .most_rows = size_min(rows, SIZE_MAX - 1), .truncate = truncate};
     hitherto_error *failure = api_call(result->connection, &result->options, draw, &table);
-    *text = table.drawn.data;
-    *size = table.drawn.size;
+    *out = table.drawn;
+    return failure;
+}
+
+hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text, size_t *size) {
+    str drawn;
+    hitherto_error *failure = host_show(result, SHOW_GRID, rows, truncate, &drawn);
+    *text = drawn.data;
+    *size = drawn.size;
     return failure;
 }

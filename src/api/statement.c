@@ -9,9 +9,8 @@
 
 typedef struct statement_request {
     hitherto_result *result;
-    str sql;
-    const hitherto_parameter *parameters;
-    size_t parameter_count;
+    statement_source source;
+    void *argument;
 } statement_request;
 
 static status describe_columns(hitherto_result *result) {
@@ -30,26 +29,39 @@ static status describe_columns(hitherto_result *result) {
     return OK;
 }
 
+status statement_run(binder *b, arena *scope, const ast_statement *written, hitherto_result *result) {
+    if (written->kind != STATEMENT_QUERY)
+        return run_command(&(command_run){b->cx, scope, b, written, result, &result->connection->catalog});
+    TRY(bind_statement_query(b, written->query, &result->plan));
+    return optimise(b->cx, b->scope, &result->plan);
+}
+
 static status prepare(ctx *cx, arena *scope, void *argument) {
     const statement_request *request = argument;
     hitherto_result *result = request->result;
     result->options = *cx->settings;
     result->options.statement_start = microseconds_now();
     cx->settings = &result->options;
-    str sql;
-    ast_statement parsed;
-    TRY(str_copy(&result->scope, request->sql, &sql));
-    TRY(sql_parse_statement(cx, &result->scope, sql, &parsed));
+    ast_statement written = {0};
     binder b = {.cx = cx, .scope = &result->scope, .catalog = &result->connection->catalog};
-    /* A view is bound again from its text whenever it is used, when the values are long gone. */
-    if (parsed.kind != STATEMENT_CREATE_VIEW) TRY(bind_parameters(&b, request->parameters, request->parameter_count));
-    if (parsed.kind == STATEMENT_QUERY) {
-        TRY(bind_statement_query(&b, parsed.query, &result->plan));
-        TRY(optimise(cx, &result->scope, &result->plan));
-    } else {
-        TRY(run_command(&(command_run){cx, scope, &b, &parsed, result, &result->connection->catalog}));
-    }
+    TRY(request->source(&b, request->argument, &written));
+    TRY(statement_run(&b, scope, &written, result));
     return result->plan ? describe_columns(result) : OK;
+}
+
+typedef struct sql_request {
+    str sql;
+    const hitherto_parameter *parameters;
+    size_t parameter_count;
+} sql_request;
+
+static status parse_sql(binder *b, void *argument, ast_statement *out) {
+    const sql_request *request = argument;
+    str sql;
+    TRY(str_copy(b->scope, request->sql, &sql));
+    TRY(sql_parse_statement(b->cx, b->scope, sql, out));
+    /* A view is bound again from its text whenever it is used, when the values are long gone. */
+    return out->kind == STATEMENT_CREATE_VIEW ? OK : bind_parameters(b, request->parameters, request->parameter_count);
 }
 
 hitherto_error *hitherto_sql(hitherto_connection *connection, const char *sql, size_t size, hitherto_result **out) {
@@ -58,6 +70,11 @@ hitherto_error *hitherto_sql(hitherto_connection *connection, const char *sql, s
 
 hitherto_error *hitherto_sql_with(hitherto_connection *connection, const char *sql, size_t size,
                                   const hitherto_parameter *parameters, size_t count, hitherto_result **out) {
+    return statement_prepare(connection, parse_sql, &(sql_request){{sql, size}, parameters, count}, out);
+}
+
+hitherto_error *statement_prepare(hitherto_connection *connection, statement_source source, void *argument,
+                                  hitherto_result **out) {
     *out = NULL;
     hitherto_result *result = calloc(1, sizeof *result);
     if (!result) return error_export(ERR_OUT_OF_MEMORY, NULL, NULL);
@@ -66,8 +83,7 @@ hitherto_error *hitherto_sql_with(hitherto_connection *connection, const char *s
     result->references = 1;
     result->row = type_of(TYPE_STRUCT);
     result->scope.budget = result->shown.budget = connection->shared.budget;
-    hitherto_error *failure =
-        api_call(connection, NULL, prepare, &(statement_request){result, {sql, size}, parameters, count});
+    hitherto_error *failure = api_call(connection, NULL, prepare, &(statement_request){result, source, argument});
     if (failure)
         hitherto_result_free(result);
     else

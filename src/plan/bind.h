@@ -20,12 +20,17 @@ typedef struct binder {
     parameter_list parameters;
     const struct cte_scope *ctes;
     const struct open_view *views;
-    const struct clause *outer; /* of the query around a subquery */
+    const struct clause *outer;  /* of the query around a subquery */
+    struct bound_frame *frame;   /* the DataFrame that is being bound */
+    catalog_entry *defined_view; /* a view that is to keep the temporary views that it reads */
     size_t depth;
 } binder;
 
 /* The plan's columns have the names that the user sees. */
 MUST_USE status bind_statement_query(binder *b, const ast_query *query, plan **out);
+
+/* Adds constants to the parameters, under their `argument_name`s. */
+MUST_USE status bind_parameter_values(binder *b, ast_expr_list values);
 
 /* An expression outside any query. */
 MUST_USE status bind_constant(binder *b, const ast_expr *node, type *t, datum *value);

@@ -1,6 +1,6 @@
 #include "function/cast.h"
 #include "function/literal.h"
-#include "plan/binder.h"
+#include "plan/dataframe.h"
 #include "value/number.h"
 
 static status bind_binary_literal(binder *b, const ast_expr *node, expr **out) {
@@ -45,6 +45,7 @@ static status bind_compound(binder *b, const clause *in, const ast_expr *node, e
     case AST_CAST:
         return cast_explicit(b->cx, b->scope, args.items[0], node->type,
                              node->is_try ? CAST_TRY : default_cast_mode(b->cx), node->at, out);
+    case AST_FIELD_UPDATE: return bind_field_update(b, node, args, out);
     case AST_FIELD: return bind_field(b, args.items[0], node->name, node->at, out);
     case AST_SUBSCRIPT: return bind_subscript(b, args.items[0], args.items[1], node->at, out);
     case AST_VARIANT_PATH: return bind_variant_path(b, args.items[0], node, out);
@@ -86,6 +87,7 @@ static status bind_by_kind(binder *b, const clause *in, const ast_expr *node, ex
     case AST_INTERVAL:
         return str_is(node->name, "x") ? bind_binary_literal(b, node, out)
                                        : literal_from_temporal(cx, b->scope, node, out);
+    case AST_VALUE: return expr_literal(cx, b->scope, node->type, *node->value, node->at, out);
     case AST_PARAMETER: return bind_parameter(b, node, out);
     case AST_NAME: return bind_name(b, in, node, out);
     case AST_ROW: return bind_written_row(b, in, node, out);

@@ -1,7 +1,7 @@
 /* bind_name.c: what a name refers to. */
 #include "function/collection/element_type.h"
 #include "function/evaluate.h"
-#include "plan/binder.h"
+#include "plan/dataframe.h"
 #include "sql/parse.h"
 
 /* What the leading parts of a name were found to mean; the rest are fields. */
@@ -205,6 +205,7 @@ static status bind_bare_call(binder *b, const clause *in, const ast_expr *node, 
 }
 
 status bind_name(binder *b, const clause *in, const ast_expr *node, expr **out) {
+    if (node->frame) return bind_frame_name(b, in, node, out);
     meaning found = {0};
     TRY(find_in_clause(b, in, node, &found));
     if (!found.value && in->outer) TRY(find_outside(b, in->outer, node, &found));

@@ -43,8 +43,10 @@ static status bind_choice(binder *b, const clause *in, const ast_expr *written, 
     return expr_call(b->cx, b->scope, "<=>", written->at, test, key, value);
 }
 
-/* The visible columns that none of `used` reads. */
-static status other_columns(binder *b, const relation *input, expr_list used, expr_list *out) {
+/* The columns that are listed, or else the visible ones that none of `used` reads. */
+static status other_columns(binder *b, const ast_pivot *written, const relation *input, expr_list used,
+                            expr_list *out) {
+    if (written->lists_others) return bind_items(b, &(clause){.input = input}, written->others, out);
     column_list read = {0};
     expr_list all = {0};
     for (size_t i = 0; i < used.count; i++)
@@ -96,8 +98,8 @@ status bind_pivot(binder *b, const ast_query *query, relation *out) {
                     type_name(b->cx, key->type));
     for (size_t i = 0; i < values.count; i++)
         TRY(PUSH(b->scope, &keys, values.items[i]));
-    TRY(other_columns(b, &input, keys, &groups.keys));
-    TRY(other_columns(b, &input, keys, &cells));
+    TRY(other_columns(b, written, &input, keys, &groups.keys));
+    TRY(other_columns(b, written, &input, keys, &cells));
     for (size_t i = 0; i < written->choices.count; i++) {
         expr *test;
         str name = {0};
@@ -193,7 +195,7 @@ status bind_unpivot(binder *b, const ast_query *query, relation *out) {
     for (size_t i = 0; i < written->choices.count; i++)
         TRY(bind_unpivot_choice(b, &(clause){.input = &input}, written->choices.items[i], width, &sources, choices));
 
-    TRY(other_columns(b, &input, sources, &results));
+    TRY(other_columns(b, written, &input, sources, &results));
     TRY(PUSH(b->scope, &results, of_choice.items[1]));
     for (size_t i = 0; i < width; i++) {
         expr *value;

@@ -1,7 +1,7 @@
 /* bind_relation.c: named tables, views, aliases and LIMIT, and the dispatch to everything else in FROM. */
 #include "function/cast.h"
 #include "function/evaluate.h"
-#include "plan/binder.h"
+#include "plan/dataframe.h"
 #include "sql/parse.h"
 
 typedef struct open_view {
@@ -75,7 +75,7 @@ status bind_scan(binder *b, const table *source, str qualifier, relation *out) {
     return relation_of(b, scan, qualifier, out);
 }
 
-static status bind_files(binder *b, const file_request *request, str qualifier, relation *out) {
+status bind_files(binder *b, const file_request *request, str qualifier, relation *out) {
     table *source;
     file_request asked = *request;
     asked.with_metadata = request->at.sql && strcasestr(request->at.sql, "_metadata");
@@ -94,8 +94,8 @@ static status bind_path(binder *b, str format, str path, span at, relation *out)
 }
 
 static status bind_view_query(binder *b, const catalog_entry *view, relation *out) {
-    ast_statement definition;
-    TRY(sql_parse_statement(b->cx, b->scope, view->sql, &definition));
+    ast_statement definition = {.query = (ast_query *)view->tree};
+    if (!view->tree) TRY(sql_parse_statement(b->cx, b->scope, view->sql, &definition));
     open_view opened = {view, b->views};
     binder inner = {.cx = b->cx, .scope = b->scope, .catalog = b->catalog, .views = &opened, .depth = b->depth};
     return bind_query(&inner, definition.query, out);
@@ -129,12 +129,25 @@ static status bind_entry(binder *b, catalog_entry *entry, span at, relation *out
     return bind_files(b, &request, entry->name, out);
 }
 
+static status find_entry(binder *b, str_list name, catalog_entry **out) {
+    const catalog_entry *reader = b->views ? b->views->entry : NULL;
+    for (size_t i = 0; reader && name.count == 1 && i < reader->kept_views.count; i++) {
+        *out = reader->kept_views.items[i];
+        if (str_same_name((*out)->name, name.items[0])) return OK;
+    }
+    *out = catalog_find(b->catalog, name);
+    if (!*out || !(*out)->temporary || !b->defined_view) return OK;
+    TRY(catalog_entry_hold(&b->defined_view->scope, *out));
+    return PUSH(&b->defined_view->scope, &b->defined_view->kept_views, *out);
+}
+
 static status bind_table(binder *b, str_list name, span at, relation *out) {
     bool is_cte = false;
     if (name.count == 1) TRY(bind_cte_reference(b, name.items[0], at, &is_cte, out));
     if (is_cte) return OK;
     if (name.count == 2 && is_file_format(name.items[0])) return bind_path(b, name.items[0], name.items[1], at, out);
-    catalog_entry *entry = catalog_find(b->catalog, name);
+    catalog_entry *entry;
+    TRY(find_entry(b, name, &entry));
     if (!entry) return fail_table_not_found(b->cx, name, at);
     TRY(bind_entry(b, entry, at, out));
     for (size_t i = 0; i < out->names.count; i++)
@@ -236,6 +249,7 @@ static status bind_by_kind(binder *b, const ast_query *query, relation *out) {
     case QUERY_ORDER: return bind_order(b, query, out);
     case QUERY_LIMIT: return bind_limit(b, query, out);
     case QUERY_SAMPLE: return bind_sample(b, query, out);
+    case QUERY_STEP: return bind_step(b, query, out);
     case QUERY_PIVOT: return bind_pivot(b, query, out);
     case QUERY_UNPIVOT: return bind_unpivot(b, query, out);
     default: return bind_set_operation(b, query, out);
@@ -255,6 +269,20 @@ status bind_statement_query(binder *b, const ast_query *query, plan **out) {
     TRY(bind_query(b, query, &result));
     TRY(relation_project(b, &result));
     *out = result.plan;
+    return OK;
+}
+
+status bind_parameter_values(binder *b, ast_expr_list values) {
+    for (size_t i = 0; i < values.count; i++) {
+        parameter_value bound = {.name = values.items[i]->argument_name};
+        expr *value;
+        TRY(bind_expression(b, &(clause){0}, values.items[i], &value));
+        if (!expr_is_constant(value))
+            return fail(b->cx, ERR_INVALID_SQL_ARG, value->at, "A parameter must be a constant.");
+        bound.type = value->type;
+        TRY(evaluate_constant(b->cx, b->scope, value, &bound.value));
+        TRY(PUSH(b->scope, &b->parameters, bound));
+    }
     return OK;
 }
 

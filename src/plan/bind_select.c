@@ -48,6 +48,21 @@ static status refuse_grouping_calls(binder *b, const expr *e) {
                 "grouping and grouping_id can only stand above ROLLUP, CUBE or GROUPING SETS.");
 }
 
+static status apply_where(binder *b, expr *where, plan **node) {
+    TRY(refuse_windows(b, where, "WHERE"));
+    TRY(refuse_grouping_calls(b, where));
+    if (find_function_kind(where, FUNCTION_AGGREGATE))
+        return fail(b->cx, ERR_INVALID_WHERE_CONDITION, where->at, "WHERE cannot hold an aggregate. Use HAVING.");
+    TRY(require_scalar(b, where, "WHERE"));
+    return lift_filter(b, where, node);
+}
+
+status bind_where(binder *b, const clause *in, const ast_expr *condition, plan **node) {
+    expr *where;
+    TRY(bind_condition(b, in, condition, &where));
+    return apply_where(b, where, node);
+}
+
 static status bind_input(binder *b, selection *s) {
     size_t first_mention = count_mentions(b);
     if (s->written->from) {
@@ -62,13 +77,7 @@ static status bind_input(binder *b, selection *s) {
     size_t first_of_where = count_mentions(b);
     TRY(bind_condition(b, &s->in, s->written->where, &where));
     raise_mentions(b, first_mention, first_of_where);
-    if (!where) return OK;
-    TRY(refuse_windows(b, where, "WHERE"));
-    TRY(refuse_grouping_calls(b, where));
-    if (find_function_kind(where, FUNCTION_AGGREGATE))
-        return fail(b->cx, ERR_INVALID_WHERE_CONDITION, where->at, "WHERE cannot hold an aggregate. Use HAVING.");
-    TRY(require_scalar(b, where, "WHERE"));
-    return lift_filter(b, where, &s->node);
+    return where ? apply_where(b, where, &s->node) : OK;
 }
 
 static bool reads_many_rows(const expr *e, const void *laterals) {
@@ -363,6 +372,7 @@ static void keep_qualifiers(const selection *s, relation *out) {
             if (source->column.id != s->bound_items.items[i]->column) continue;
             out->names.items[i].qualifier = source->qualifier;
             out->names.items[i].in_catalog = source->in_catalog;
+            out->names.items[i].identity = source->identity;
             break;
         }
     }

@@ -1,5 +1,5 @@
 /* bind_star.c: *, t.*, and EXCEPT after them. */
-#include "plan/binder.h"
+#include "plan/dataframe.h"
 
 static status expand_columns(binder *b, const relation *input, const ast_expr *node, bool hidden, expr_list *out) {
     for (size_t i = 0; input && i < input->names.count; i++) {
@@ -131,6 +131,7 @@ static status bind_exclusion(binder *b, const clause *in, const ast_expr *name, 
 }
 
 status bind_star(binder *b, const clause *in, const ast_expr *node, expr_list *out) {
+    if (node->frame) return expand_frame_star(b, in, node, out);
     expr_list items = {0};
     exclusion_list exclusions = {0};
     TRY(node->parts.count ? expand_qualified(b, in, node, &items) : expand_columns(b, in->input, node, false, &items));

@@ -7,9 +7,10 @@
 typedef struct visible_column {
     column column; /* under the name that it goes by here */
     str qualifier;
-    bool hidden;      /* a key that USING merged: reached only by name, and only when no other column has it */
-    bool in_catalog;  /* its qualifier is a table or a lasting view, so it may be written with its schema */
-    bool is_metadata; /* the `_metadata` of files: hidden, though not by USING */
+    bool hidden;        /* a key that USING merged: reached only by name, and only when no other column has it */
+    bool in_catalog;    /* its qualifier is a table or a lasting view, so it may be written with its schema */
+    bool is_metadata;   /* the `_metadata` of files: hidden, though not by USING */
+    column_id identity; /* in a DataFrame: stays the same while steps pass the column on */
 } visible_column;
 
 /* A plan, and the names by which the query around it knows its columns. */
@@ -66,6 +67,7 @@ MUST_USE status relation_of(binder *b, plan *node, str qualifier, relation *out)
 MUST_USE status relation_rename(binder *b, relation *r, str qualifier, str_list columns, span at);
 MUST_USE status relation_exprs(binder *b, const relation *r, expr_list *out); /* what * gives */
 MUST_USE status bind_scan(binder *b, const table *source, str qualifier, relation *out);
+MUST_USE status bind_files(binder *b, const file_request *request, str qualifier, relation *out);
 
 /* Refuses a plan that has grown past the limits. */
 MUST_USE status check_plan_size(binder *b, const plan *node, span at);
@@ -114,6 +116,7 @@ MUST_USE status bind_call_arguments(binder *b, const clause *in, const ast_expr 
 
 /* bind_select.c. `order` is the QUERY_ORDER above it, if there is one. */
 MUST_USE status bind_select(binder *b, const ast_query *query, const ast_query *order, relation *out);
+MUST_USE status bind_where(binder *b, const clause *in, const ast_expr *condition, plan **node);
 MUST_USE status bind_order(binder *b, const ast_query *order, relation *out);
 
 typedef LIST(expr **) slot_list;

@@ -67,6 +67,8 @@ typedef enum ast_expr_kind {
     AST_SUBQUERY,      /* query */
     AST_EXISTS,        /* query */
     AST_IN_SUBQUERY,   /* args[0] IN query */
+    AST_VALUE,         /* `value`, of `type`; only DataFrames have this and the next */
+    AST_FIELD_UPDATE,  /* args[0] with the field at `parts` set to args[1], or dropped */
 } ast_expr_kind;
 
 typedef enum null_treatment { NULLS_UNSTATED, NULLS_IGNORED, NULLS_RESPECTED } null_treatment;
@@ -82,6 +84,8 @@ struct ast_expr {
     size_t position;
     size_t height; /* the parser's own; 0 until it is measured */
     ast_query *query;
+    const struct datum *value;
+    uint64_t frame; /* of a name or a star: the number of the DataFrame that it belongs to, or 0 */
     LIST(ast_interval_part) interval_parts;
 
     /* Of calls. */
@@ -145,7 +149,8 @@ typedef struct ast_cte {
 /* PIVOT (values FOR keys IN (choices)), or UNPIVOT (values FOR keys IN (choices)). A choice may be a row. */
 typedef struct ast_pivot {
     ast_expr_list values, keys, choices;
-    bool keeps_nulls;
+    ast_expr_list others; /* with `lists_others`, the columns to keep; otherwise all that are not used */
+    bool keeps_nulls, lists_others;
 } ast_pivot;
 
 typedef struct option {
@@ -173,6 +178,7 @@ typedef enum ast_query_kind {
     QUERY_STREAM,        /* STREAM input WITH (options); the input is a table, a file or a function */
     QUERY_WATERMARK,     /* input WATERMARK args[0] DELAY OF args[1] */
     QUERY_DEDUPLICATE,   /* the first row of `input` for each value of `args`, or of all its columns */
+    QUERY_STEP,          /* of a DataFrame; see dataframe.h */
 } ast_query_kind;
 
 /* A query, or anything that can stand in FROM. */
@@ -186,6 +192,7 @@ struct ast_query {
     ast_select select;
     ast_join join;
     ast_pivot pivot;
+    const struct ast_step *step;
     set_operator set_operator;
     LIST(ast_cte) ctes;
     ast_order_list order;
