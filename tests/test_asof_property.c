@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1, MOST_ROWS = 700, DEFAULT_CASES = 400 };
+enum { NONE = -1, MOST_ROWS = 700, DEFAULT_CASES = 600 };
 
 typedef struct row {
     int key, time, value; /* NONE is NULL */
@@ -29,12 +29,14 @@ typedef enum on_term {
     FAR_BOUND,
     NEAR_BOUND,
     RESIDUAL,
+    SECOND_AXIS,
+    THIRD_AXIS,
     TERM_COUNT
 } on_term;
 
 static const char *const TERMS[] = {
-    "l.k = r.k", "r.k <=> l.k",         "l.v % 2 = r.v % 2",  "l.v > 1",
-    "r.v <> 3",  "abs(l.t - r.t) <= 9", "abs(r.t - l.t) > 2", "(l.v + r.v) % 3 = 0",
+    "l.k = r.k",           "r.k <=> l.k",        "l.v % 2 = r.v % 2",   "l.v > 1",    "r.v <> 3",
+    "abs(l.t - r.t) <= 9", "abs(r.t - l.t) > 2", "(l.v + r.v) % 3 = 0", "r.v <= l.v", "r.v * 5 % 7 > l.v - 2",
 };
 
 /* Each keeps the order of t. The bounds above are recognised as such only beside the first two. */
@@ -50,6 +52,21 @@ static const char *const OPERANDS[] = {
     "CASE WHEN #.t = 0 THEN -9223372036854775808L WHEN #.t < 5 THEN #.t ELSE 9223372036854775807L - (most - #.t) END",
 };
 
+/* Each keeps distances too, with its spelling of a tolerance. */
+static const struct measured_operand {
+    const char *operand, *tolerance;
+} MEASURED[] = {
+    {"#.t", "#"},
+    {"#.t", "#.9"},
+    {"#.t / 8 - 20", "# / 8"},
+    {"CAST(#.t / 4 - 20 AS FLOAT)", "# / 4"},
+    {"#.t * 0.01BD", "# * 0.01BD"},
+    {"#.t + -9223372036854775808L", "#"},
+    {"9223372036854775807L - (most - #.t)", "#"},
+    {"date_add(DATE '1969-12-01', #.t)", "INTERVAL # DAYS"},
+    {"timestamp_seconds(#.t)", "INTERVAL # SECONDS"},
+};
+
 static const char *const KEY_TYPES[] = {"k", "CAST(k AS STRING)", "concat('a key that is long ', k)", "k * 0.5D"};
 static const char *const METHODS[] = {"auto", "sweep", "partition", "index_right", "index_left"};
 static const char *const OPERATORS[] = {">=", ">", "<=", "<"};
@@ -59,7 +76,8 @@ typedef struct join_case {
     side left, right;
     unsigned terms;
     int comparison, most_time;
-    bool is_left_join;
+    int tolerance; /* or NONE */
+    bool is_left_join, nearest;
 } join_case;
 
 static uint64_t random_state;
@@ -137,6 +155,8 @@ static bool satisfies_on(unsigned terms, row l, row r) {
         distance <= 9,
         distance > 2,
         (l.value + r.value) % 3 == 0,
+        r.value <= l.value,
+        r.value * 5 % 7 > l.value - 2,
     };
     for (unsigned term = 0; term < TERM_COUNT; term++)
         if ((terms >> term & 1) && !holds[term]) return false;
@@ -144,18 +164,26 @@ static bool satisfies_on(unsigned terms, row l, row r) {
 }
 
 /* A backward match takes the last tied row, and a forward match the first. */
-static int closest_row(const join_case *test, row l) {
-    bool forward = OPERATORS[test->comparison][0] == '<', strict = OPERATORS[test->comparison][1] != '=';
+static int closest_one_way(const join_case *test, row l, bool forward) {
+    bool strict = OPERATORS[test->comparison][1] != '=';
     int best = NONE, best_distance = INT32_MAX;
     for (int i = 0; i < test->right.count && l.time != NONE; i++) {
         row r = test->right.rows[i];
         int distance = forward ? r.time - l.time : l.time - r.time;
         if (r.time == NONE || distance < (int)strict || !satisfies_on(test->terms, l, r)) continue;
+        if (test->tolerance != NONE && distance > test->tolerance) continue;
         if (distance > best_distance || (distance == best_distance && forward)) continue;
         best = i;
         best_distance = distance;
     }
     return best;
+}
+
+static int closest_row(const join_case *test, row l) {
+    if (!test->nearest) return closest_one_way(test, l, OPERATORS[test->comparison][0] == '<');
+    int before = closest_one_way(test, l, false), after = closest_one_way(test, l, true);
+    if (before == NONE || after == NONE) return before == NONE ? after : before;
+    return test->right.rows[after].time - l.time < l.time - test->right.rows[before].time ? after : before;
 }
 
 static char *expected_rows(const join_case *test) {
@@ -174,28 +202,38 @@ static char *expected_rows(const join_case *test) {
     return text;
 }
 
-static void write_operand(FILE *out, const char *pattern, char table, int most_time) {
+static void write_operand(FILE *out, const char *pattern, const char *table, int most_time) {
     for (; *pattern; pattern++) {
         if (strncmp(pattern, "most", strlen("most")) == 0) {
             (void)fprintf(out, "%d", most_time);
             pattern += strlen("most") - 1;
+        } else if (*pattern == '#') {
+            (void)fputs(table, out);
         } else {
-            (void)fputc(*pattern == '#' ? table : *pattern, out);
+            (void)fputc(*pattern, out);
         }
     }
 }
 
 static char *join_sql(const join_case *test) {
-    const char *operand = PICK(OPERANDS), *connective = " ON ";
+    struct measured_operand measured = PICK(MEASURED);
+    const char *operand = test->nearest || test->tolerance != NONE ? measured.operand : PICK(OPERANDS);
+    const char *connective = " ON ";
     char *sql;
     size_t size;
     FILE *out = open_memstream(&sql, &size);
     (void)fprintf(out, "SELECT l.id, r.id, r.label FROM l %s ASOF JOIN r MATCH_CONDITION (",
                   test->is_left_join ? "LEFT" : "INNER");
-    write_operand(out, operand, 'l', test->most_time);
-    (void)fprintf(out, " %s ", OPERATORS[test->comparison]);
-    write_operand(out, operand, 'r', test->most_time);
-    (void)fputc(')', out);
+    write_operand(out, operand, "l", test->most_time);
+    (void)fprintf(out, " %s ", test->nearest ? "NEAREST" : OPERATORS[test->comparison]);
+    write_operand(out, operand, "r", test->most_time);
+    (void)fputs(test->nearest && OPERATORS[test->comparison][1] != '=' ? " EXCLUDE EQUAL)" : ")", out);
+    if (test->tolerance != NONE) {
+        char *amount = test_format("%d", test->tolerance);
+        (void)fputs(" TOLERANCE ", out);
+        write_operand(out, measured.tolerance, amount, test->most_time);
+        free(amount);
+    }
     for (unsigned term = 0; term < TERM_COUNT; term++) {
         if (!(test->terms >> term & 1)) continue;
         (void)fprintf(out, "%s%s", connective, TERMS[term]);
@@ -216,8 +254,10 @@ static void make_case(join_case *test) {
               random_below(4) ? order : (arrangement)random_below(ARRANGEMENT_COUNT));
     test->terms = PICK(keyings);
     for (unsigned term = SECOND_KEY; term < TERM_COUNT; term++)
-        test->terms |= (unsigned)(random_below(8) == 0) << term;
-    test->comparison = random_below(4);
+        test->terms |= (unsigned)(random_below(12) == 0) << term;
+    test->nearest = random_below(3) == 0;
+    test->comparison = test->nearest ? random_below(6) == 0 : random_below(4);
+    test->tolerance = random_below(4) ? NONE : random_below(test->most_time / 10 + 2);
     test->is_left_join = random_below(2);
 }
 

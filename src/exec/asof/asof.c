@@ -117,6 +117,6 @@ status open_asof(execution *run, const plan *node, flow **out) {
     TRY(key_table_create(run->cx, run->scope, key_types, node->keys.count, KEYS_SHARED, &join->keys));
     TRY(prepare_sides(join));
     TRY(allow_for_clock_changes(join));
-    bool must_walk = join->residual || join->near_bound;
+    bool must_walk = join->residual || join->near_bound || (node->asof.nearest && node->asof.strict);
     return must_walk ? index_right(join, out) : methods[run->cx->settings->asof_method](join, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "column/key_table.h"
+#include "exec/asof/second_axis.h"
 #include "exec/asof/slice.h"
 #include "exec/operator.h"
 
@@ -29,6 +30,7 @@ typedef struct side {
     bool is_left;
     flow *input; /* the payload, the time, the keys, and last a left side's filter */
     column_list payload;
+    size_t time_in_payload;           /* where the payload has the time as well, or NOT_FOUND */
     struct mapped_dictionary *recent; /* for each worker */
     segment_list segments;            /* from the input's bounds, or from collecting it */
     bool has_segments, collected;
@@ -47,11 +49,25 @@ typedef struct asof_join {
     arena *arenas;               /* for each worker, as long as the join */
     expr *near_bound, *residual; /* the plan's, unless clocks change within the data */
     bool crosses_clock_change;
+    ruler measure;
     column_list tested; /* what the bounds and the residual read */
 } asof_join;
 
 static inline bool is_forward(const asof_join *join) {
     return join->node->asof.forward;
+}
+static inline const ruler *nearest_ruler(const asof_join *join) {
+    return join->node->asof.nearest ? &join->measure : NULL;
+}
+
+/* A strict join's left times are moved one tick, which makes it inclusive. */
+static inline bool moves_left_times(const asof_join *join) {
+    return join->node->asof.strict && !join->node->asof.nearest;
+}
+
+/* An implied tolerance only saves work: ON has the last word. */
+static inline bool enforces_tolerance(const asof_join *join) {
+    return join->node->asof.has_tolerance && !join->node->asof.tolerance_is_implied;
 }
 static inline size_t key_count(const asof_join *join) {
     return FIRST_KEY + key_table_count(join->keys);
@@ -86,6 +102,9 @@ bool right_morsel_is_useless(const asof_join *join, size_t morsel);
 /* Of a collected side. The left's tags are positions from 0, and the right's are ranks in the store. */
 MUST_USE status side_pieces(side *s, piece_list *out);
 MUST_USE status side_store(side *s, row_store *out);
+
+/* side_index.c. Of a collected side; its entries have its tags. */
+MUST_USE status side_index(side *s, arena *scope, time_index *out);
 
 /* operand.c. Replaces operands that have no 64-bit code with a BIGINT column that orders the same way. */
 typedef struct operand {
@@ -129,6 +148,8 @@ typedef struct candidates {
     const block *left;
     const uint32_t *keys;
     uint32_t *entries;
+    const second_axes *axes;
+    bool looks_ahead; /* outward is toward later entries */
 } candidates;
 
 MUST_USE status apply_residual(ctx *cx, const candidates *found);

@@ -191,6 +191,57 @@ static void sweep(const sweep_step *step, rank *latest, rank *matches) {
         sweep_by_window(step, 8, latest, matches);
 }
 
+static inline void sweep_back_by_window(const sweep_step *step, size_t passed, size_t window, rank *restrict earliest,
+                                        rank *restrict following) {
+    const uint32_t *right_keys = step->right_keys, *left_keys = step->left_keys, *next_rows = step->rows_before;
+    rank first_rank = step->first_rank;
+    size_t right_count = passed;
+    for (size_t i = step->left_count; i-- > 0;) {
+        size_t start = next_rows[i] - first_rank;
+        if (__builtin_expect(start + window > right_count, 0)) {
+            for (; passed > start; passed--)
+                earliest[right_keys[passed - 1]] = first_rank + (rank)passed - 1;
+        } else {
+            for (; passed > start + window; passed -= window)
+                for (size_t row = 1; row <= window; row++)
+                    earliest[right_keys[passed - row]] = first_rank + (rank)(passed - row);
+            for (size_t row = 1; row <= window; row++)
+                earliest[right_keys[start + window - row]] = first_rank + (rank)(start + window - row);
+            passed = start;
+        }
+        following[i] = earliest[left_keys[i]];
+    }
+    while (passed-- > 0)
+        earliest[right_keys[passed]] = first_rank + (rank)passed;
+}
+
+KEEP_SCALAR static void sweep_back(const sweep_step *step, size_t right_count, rank *earliest, rank *following) {
+    if (right_count <= step->left_count)
+        sweep_back_by_window(step, right_count, 3, earliest, following);
+    else
+        sweep_back_by_window(step, right_count, 8, earliest, following);
+}
+
+KEEP_SCALAR static size_t take_nearer(const piece *left, const int64_t *const *right_times, int64_t horizon,
+                                      const rank *following, rank *restrict matches, uint32_t *restrict doubtful) {
+    const int64_t *times = left->times;
+    size_t doubtful_count = 0;
+    for (size_t i = 0, count = left->count; i < count; i++) {
+        rank before = matches[i], after = following[i];
+        if (__builtin_expect(before && after, 1)) {
+            int64_t after_time = right_times[ref_batch(after - 1)][ref_row(after - 1)];
+            int64_t before_time = right_times[ref_batch(before - 1)][ref_row(before - 1)];
+            if (__builtin_expect(after_time <= horizon, 1)) {
+                matches[i] =
+                    before ^ ((before ^ after) & -(rank)later_is_nearer(false, before_time, times[i], after_time));
+                continue;
+            }
+        }
+        doubtful[doubtful_count++] = (uint32_t)i;
+    }
+    return doubtful_count;
+}
+
 #if defined(__AVX512F__)
 /* The runs of four rows. Separate loads beat a gather instruction on current CPUs. */
 static inline __m512i load_runs(const key_run *runs, const uint32_t *keys) {
@@ -274,6 +325,34 @@ static void compete(const uint32_t *entries, const piece_view *rows, size_t coun
     }
 }
 
+static void compete_both_ways(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
+                              neighbours *restrict gaps) {
+    const int64_t *times = rows->times;
+    const uint32_t *tags = rows->tags;
+    const record *next_records = upcoming->records;
+    size_t next_count = next_records ? upcoming->count : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i < next_count) PREFETCH(next_records + i);
+        neighbours gap = gaps[entries[i]];
+        uint64_t is_last = -(uint64_t)(times[i] >= gap.before.time);
+        uint64_t is_first = -(uint64_t)((times[i] < gap.after.time) | (gap.after.tag == 0));
+        gaps[entries[i]] = (neighbours){
+            {int64_max(gap.before.time, times[i]), gap.before.tag ^ ((gap.before.tag ^ tags[i]) & is_last)},
+            {int64_min(gap.after.time, times[i]), gap.after.tag ^ ((gap.after.tag ^ tags[i]) & is_first)}};
+    }
+}
+
+static void drop_too_far(const ruler *by, const int64_t *left, const int64_t *right, size_t count,
+                         row_ref *restrict refs) {
+    uint64_t most = (uint64_t)by->tolerance.integer;
+    if (by->is_real)
+        for (size_t i = 0; i < count; i++)
+            refs[i] |= -(row_ref)is_too_far(by, left[i], right[i]);
+    else
+        for (size_t i = 0; i < count; i++)
+            refs[i] |= -(row_ref)(tick_distance(left[i], right[i]) > most);
+}
+
 static void ranks_to_refs(const rank *ranks, size_t count, uint32_t flip, row_ref *restrict refs) {
     for (size_t i = 0; i < count; i++)
         refs[i] = ranks[i] ? (ranks[i] - 1) ^ flip : NO_ROW;
@@ -306,9 +385,13 @@ const asof_kernels ISA(asof_kernels) = {
     .merge_counts = merge_counts,
     .remember = remember,
     .sweep = sweep,
+    .sweep_back = sweep_back,
+    .take_nearer = take_nearer,
     .find_cells = find_cells,
     .search = search,
     .compete = compete,
+    .compete_both_ways = compete_both_ways,
+    .drop_too_far = drop_too_far,
     .ranks_to_refs = ranks_to_refs,
     .stream_records = stream_records,
     .finish_streaming = finish_streaming,

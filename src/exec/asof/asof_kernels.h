@@ -3,12 +3,6 @@
 
 #include "exec/asof/time_index.h"
 
-/* The best right row so far for one entry of an index of left rows. */
-typedef struct contender {
-    int64_t time;
-    uint64_t tag;
-} contender;
-
 /* Sorted left rows against sorted right rows that come after all that `latest` has seen. */
 typedef struct sweep_step {
     const uint32_t *left_keys, *rows_before; /* for each left row, how many right rows are not after it */
@@ -32,6 +26,14 @@ typedef struct asof_kernels {
     void (*remember)(const uint32_t *keys, size_t count, rank first_rank, rank *latest);
     void (*sweep)(const sweep_step *step, rank *latest, rank *matches);
 
+    /* The mirror image of `sweep`, over a whole right piece. Here `rows_before` holds the ranks of the rows after. */
+    void (*sweep_back)(const sweep_step *step, size_t right_count, rank *earliest, rank *following);
+
+    /* Replaces each match with the following row if that is nearer, for times that are integers. Lists and counts the
+     * rows that it leaves alone: those that lack either, or whose following row is past the horizon. */
+    size_t (*take_nearer)(const piece *left, const int64_t *const *right_times, int64_t horizon, const rank *following,
+                          rank *matches, uint32_t *doubtful);
+
     /* For each row, run_cell of time ^ flip. `cells` may be `keys`. */
     void (*find_cells)(const key_run *runs, const uint32_t *keys, const int64_t *times, size_t count, int64_t flip,
                        uint32_t *cells);
@@ -43,6 +45,12 @@ typedef struct asof_kernels {
     /* Later rows win ties. Meanwhile it prefetches the piece that comes next. */
     void (*compete)(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
                     contender *best);
+
+    /* The same for the last and the first row of each gap. Earlier rows win ties for the first. */
+    void (*compete_both_ways)(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
+                              neighbours *gaps);
+
+    void (*drop_too_far)(const ruler *by, const int64_t *left, const int64_t *right, size_t count, row_ref *refs);
 
     /* Ranks to row references: `flip` undoes a forward join's mirroring within each batch. */
     void (*ranks_to_refs)(const rank *ranks, size_t count, uint32_t flip, row_ref *refs);

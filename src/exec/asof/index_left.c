@@ -15,6 +15,7 @@ typedef struct contest {
     asof_join *join;
     time_index index;
     entrant_pool *pools;
+    bool both_ways; /* each gap has a second contender, for its first row */
 } contest;
 
 /* A contender's tag while its batch is being read; leaders get their lasting ones afterwards. */
@@ -22,17 +23,22 @@ static const uint32_t PROVISIONAL = NO_ROW - MAX_BATCH_ROWS;
 
 static status keep_leaders(ctx *cx, const contest *all, size_t step, const block *right, const uint32_t *entries) {
     entrant_pool *pool = &all->pools[cx->worker];
+    bool both_ways = all->both_ways;
     uint32_t *rows;
     size_t count = right->rows.count, leading = 0;
     TRY(ALLOCATE(&cx->scratch, rows, count));
     for (size_t i = 0; i < count; i++) {
         rows[leading] = (uint32_t)i;
-        leading += (pool->best[entries[i]].tag == PROVISIONAL + i) & (all->index.tags[entries[i]] != 0);
+        const contender *gap = &pool->best[(size_t)entries[i] << both_ways];
+        bool is_last = (gap->tag == PROVISIONAL + i) & (all->index.tags[entries[i]] != 0);
+        leading += is_last | (both_ways && gap[1].tag == PROVISIONAL + i && all->index.tags[entries[i] + 1]);
     }
     if (leading == 0) return OK;
     if (pool->leaders.count + 1 >= MAX_STORED_BATCHES) return ERR_LIMIT_EXCEEDED;
     for (size_t i = 0; i < leading; i++) {
-        pool->best[entries[rows[i]]].tag = ref_make(pool->leaders.count, i) + 1;
+        contender *gap = &pool->best[(size_t)entries[rows[i]] << both_ways];
+        for (contender *held = gap; held <= gap + both_ways; held++)
+            if (held->tag == PROVISIONAL + rows[i]) held->tag = ref_make(pool->leaders.count, i) + 1;
         if (is_forward(all->join)) rows[i] = (uint32_t)(count - 1 - rows[i]);
     }
     batch kept;
@@ -47,7 +53,7 @@ static status enter_block(ctx *cx, const contest *all, size_t step, block right)
     entrant_pool *pool = &all->pools[cx->worker];
     if (!pool->best) {
         pool->holder.scope = &all->join->arenas[cx->worker];
-        TRY(contenders_create(pool->holder.scope, &all->index, &pool->best));
+        TRY(contenders_create(pool->holder.scope, &all->index, all->both_ways, &pool->best));
         TRY(ALLOCATE(pool->holder.scope, pool->view, 1));
     }
     arena_mark mark = arena_save(&cx->scratch);
@@ -56,7 +62,10 @@ static status enter_block(ctx *cx, const contest *all, size_t step, block right)
     right.rows.first_tag = PROVISIONAL;
     piece_open(cx, &right.rows, pool->view);
     kernels->search(&all->index, pool->view->keys, pool->view->times, right.rows.count, -1, entries);
-    kernels->compete(entries, pool->view, right.rows.count, &right.rows, pool->best);
+    if (all->both_ways)
+        kernels->compete_both_ways(entries, pool->view, right.rows.count, &right.rows, (neighbours *)pool->best);
+    else
+        kernels->compete(entries, pool->view, right.rows.count, &right.rows, pool->best);
     TRY(keep_leaders(cx, all, step, &right, entries));
     arena_rewind(&cx->scratch, mark);
     return OK;
@@ -97,15 +106,17 @@ static size_t step_of(const entrant_pool *pool, contender leader) {
 static status merge_pools(const contest *all, row_store *store, contender **out) {
     execution *run = all->join->run;
     batch_list leaders = {0};
-    size_t *steps;
-    TRY(contenders_create(run->scope, &all->index, out));
-    TRY(NEW(run->scope, steps, all->index.entry_count));
+    size_t *steps, count = all->index.entry_count << all->both_ways;
+    TRY(contenders_create(run->scope, &all->index, all->both_ways, out));
+    TRY(NEW(run->scope, steps, count));
     for (const entrant_pool *pool = all->pools; pool < all->pools + run->cx->settings->threads; pool++) {
-        for (size_t entry = 0; pool->best && entry < all->index.entry_count; entry++) {
-            contender mine = pool->best[entry], *best = &(*out)[entry];
-            if (!mine.tag || !all->index.tags[entry] || mine.time < best->time) continue;
-            if (mine.time == best->time && step_of(pool, mine) < steps[entry]) continue;
-            steps[entry] = step_of(pool, mine);
+        for (size_t place = 0; pool->best && place < count; place++) {
+            contender mine = pool->best[place], *best = &(*out)[place];
+            bool wants_first = place & all->both_ways;
+            if (!mine.tag || !all->index.tags[(place >> all->both_ways) + wants_first]) continue;
+            bool is_later = mine.time == best->time ? step_of(pool, mine) >= steps[place] : mine.time > best->time;
+            if (best->tag && is_later == wants_first) continue;
+            steps[place] = step_of(pool, mine);
             *best = (contender){mine.time, rank_of(all->join, ref_make(leaders.count, 0) + (row_ref)mine.tag - 1)};
         }
         for (size_t i = 0; i < pool->leaders.count; i++)
@@ -120,8 +131,8 @@ status open_index_left(asof_join *join, flow **out) {
     TRY(side_collect(&join->left));
     /* A flow without bounds may have to be read in its own direction. */
     if (!right->input->find_bounds && right->input->backwards != is_forward(join)) TRY(side_collect(right));
-    contest all = {.join = join};
-    slice left = {.key_count = key_count(join)};
+    contest all = {.join = join, .both_ways = join->node->asof.nearest};
+    slice left = {.key_count = key_count(join), .nearest = nearest_ruler(join)};
     TRY(side_pieces(&join->left, &left.left));
     TRY(index_left_rows(run->cx, run->scope, &left, &all.index));
     TRY(NEW(run->scope, all.pools, run->cx->settings->threads));
@@ -133,6 +144,9 @@ status open_index_left(asof_join *join, flow **out) {
     rank *by_tag;
     TRY(merge_pools(&all, &leaders, &best));
     TRY(ALLOCATE(run->scope, by_tag, 1 + join->left.row_count));
-    award_matches(&all.index, best, by_tag);
+    if (all.both_ways)
+        award_nearest(&left, &all.index, (neighbours *)best, &(slice_result){.matches = by_tag + 1});
+    else
+        award_matches(&all.index, best, by_tag);
     return open_matched(join, &leaders, find_by_position, by_tag + 1, out);
 }

@@ -7,7 +7,39 @@ typedef struct probe {
     asof_join *join;
     time_index index;
     row_store right;
+    const second_axes *axes;
 } probe;
+
+static status step_past_equal_times(ctx *cx, const candidates *before) {
+    const piece *left = &before->left->rows;
+    int64_t *earlier;
+    TRY(ALLOCATE(&cx->scratch, earlier, left->count));
+    for (size_t i = 0; i < left->count; i++)
+        earlier[i] = left->times[i] - (left->times[i] != INT64_MIN);
+    KERNELS(cx, asof_kernels)->search(before->index, before->keys, earlier, left->count, 0, before->entries);
+    for (size_t i = 0; i < left->count; i++)
+        if (left->times[i] == INT64_MIN) before->entries[i] = guard_entry(before->index, before->keys[i]);
+    return OK;
+}
+
+static status find_nearest(ctx *cx, const candidates *before, rank *restrict matches) {
+    const time_index *index = before->index;
+    const piece *left = &before->left->rows;
+    bool is_real = before->join->measure.is_real;
+    candidates after = *before;
+    after.looks_ahead = true;
+    TRY(ALLOCATE(&cx->scratch, after.entries, left->count));
+    for (size_t i = 0; i < left->count; i++)
+        after.entries[i] = before->entries[i] + 1;
+    if (before->join->node->asof.strict) TRY(step_past_equal_times(cx, before));
+    TRY(apply_residual(cx, before));
+    TRY(apply_residual(cx, &after));
+    for (size_t i = 0, count = left->count; i < count; i++) {
+        neighbours found = {entry_at(index, before->entries[i]), entry_at(index, after.entries[i])};
+        matches[i] = nearer_of(is_real, left->times[i], found);
+    }
+    return OK;
+}
 
 static status search_block(ctx *cx, const void *state, const block *left, const rank **out) {
     const probe *op = state;
@@ -20,9 +52,11 @@ static status search_block(ctx *cx, const void *state, const block *left, const 
     TRY(ALLOCATE(&cx->scratch, matches, count));
     const uint32_t *keys = piece_keys(cx, &left->rows, key_buffer);
     kernels->search(&op->index, keys, left->rows.times, count, 0, entries);
-    TRY(apply_residual(cx, &(candidates){op->join, &op->index, &op->right, left, keys, entries}));
-    kernels->map_keys(entries, count, op->index.tags, matches);
+    candidates found = {op->join, &op->index, &op->right, left, keys, entries, op->axes};
     *out = matches;
+    if (op->join->node->asof.nearest) return find_nearest(cx, &found, matches);
+    TRY(apply_residual(cx, &found));
+    kernels->map_keys(entries, count, op->index.tags, matches);
     return OK;
 }
 
@@ -36,20 +70,15 @@ static status probe_batch(ctx *cx, stage *self, const batch *rows, receiver *to)
 }
 
 status open_index_right(asof_join *join, flow **out) {
-    ctx *cx = join->run->cx;
     arena *scope = join->run->scope;
     probe *op;
-    piece_list pieces;
-    index_rows rows;
     TRY(NEW(scope, op, 1));
     op->join = join;
     TRY(side_collect(&join->right));
     TRY(side_store(&join->right, &op->right));
-    TRY(side_pieces(&join->right, &pieces));
-    arena_mark mark = arena_save(&cx->scratch);
-    TRY(index_rows_gather(cx, &cx->scratch, pieces, 0, &rows));
-    TRY(time_index_build(cx, scope, &rows, key_count(join), &op->index));
-    arena_rewind(&cx->scratch, mark);
+    TRY(side_index(&join->right, scope, &op->index));
+    indexed_rows right = {&op->index, &op->right, join->right.payload, mirror_mask(join)};
+    TRY(axes_build(join->run, join->node, join->residual, &right, &op->axes));
     if (join->left.collected) return open_matched(join, &op->right, search_block, op, out);
     stage_init(&op->base, join->left.input, probe_batch);
     *out = &op->base.base;

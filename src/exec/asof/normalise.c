@@ -8,11 +8,22 @@ typedef struct mapped_dictionary {
     const uint32_t *keys;
 } mapped_dictionary;
 
+/* A tolerance is tested last, on the right time as the payload has it. */
+static status add_time_to_payload(side *s, expr *time, expr_list *exprs) {
+    execution *run = s->join->run;
+    s->time_in_payload = time->kind == EXPR_COLUMN ? column_position(s->payload, time->column) : NOT_FOUND;
+    if (s->time_in_payload != NOT_FOUND || s->is_left || !enforces_tolerance(s->join)) return OK;
+    s->time_in_payload = s->payload.count;
+    TRY(PUSH(run->scope, &s->payload, new_column(run->cx, time->name, time->type)));
+    return PUSH(run->scope, exprs, time);
+}
+
 status side_prepare(asof_join *join, side *s, flow *input, column_list columns, expr *time) {
     execution *run = join->run;
     const plan *node = join->node;
     s->join = join;
     s->is_left = s == &join->left;
+    join->measure = (ruler){type_is_floating(time->type), node->asof.has_tolerance, node->asof.tolerance};
     for (size_t i = 0; i < columns.count; i++) {
         column_id id = columns.items[i].id;
         if (column_position(node->columns, id) != NOT_FOUND || column_position(join->tested, id) != NOT_FOUND)
@@ -20,6 +31,7 @@ status side_prepare(asof_join *join, side *s, flow *input, column_list columns, 
     }
     expr_list exprs = {0}, keys = s->is_left ? node->keys : node->right_keys;
     TRY(column_references(run->cx, run->scope, s->payload, &exprs));
+    TRY(add_time_to_payload(s, time, &exprs));
     TRY(PUSH(run->scope, &exprs, time));
     for (size_t i = 0; i < keys.count; i++)
         TRY(PUSH(run->scope, &exprs, keys.items[i]));
@@ -34,7 +46,7 @@ static bool changes_unit(const side *s) {
 }
 
 static bool loses_a_tick(const side *s) {
-    return s->is_left && s->join->node->asof.strict;
+    return s->is_left && moves_left_times(s->join);
 }
 
 /* A left time in the right side's unit, mirrored and made inclusive. It may lie outside 64 bits. */
@@ -137,7 +149,8 @@ static status convert_times(normaliser *n, const vector *given, block *out) {
     bool is_plain =
         !has_nulls && !changes_unit(n->side) && !(tick && holds_extreme(codes, count, forward ? INT64_MAX : INT64_MIN));
     out->rows.times = codes;
-    if (is_plain && !forward && !tick && (n->borrows || (values.stable && codes == values.data))) return OK;
+    bool lasts = values.stable || (n->side->time_in_payload != NOT_FOUND && values.data == given->data);
+    if (is_plain && !forward && !tick && (n->borrows || (lasts && codes == values.data))) return OK;
 
     int64_t *restrict times;
     TRY(ALLOCATE(n->home, times, count));
@@ -230,6 +243,7 @@ status normalise(ctx *cx, side *s, const batch *rows, keeper *holder, block *out
     const vector *time = &rows->columns[s->payload.count], *keys = time + 1;
     *out = (block){.payload = {rows->count, s->payload.count, rows->columns}, .rows.count = rows->count};
     if (holder) TRY(batch_keep(holder, &out->payload, &out->payload));
+    if (s->time_in_payload != NOT_FOUND) time = &out->payload.columns[s->time_in_payload];
     for (size_t i = 0; i < node->keys.count; i++)
         if (!node->null_safe.items[i]) TRY(mark_nulls_dead(&n, &keys[i]));
     if (s->is_left && node->asof.left_filter) TRY(mark_filtered_dead(&n, &keys[node->keys.count]));

@@ -56,6 +56,27 @@ static status drop_distant(ctx *cx, const asof_join *join, const batch *left, co
     return OK;
 }
 
+static status apply_tolerance(ctx *cx, const asof_join *join, const piece *left, const row_store *right,
+                              row_ref *restrict refs) {
+    vector matched;
+    const int64_t *codes, *times = left->times;
+    size_t count = left->count;
+    TRY(store_gather(cx, right, join->right.time_in_payload, join->right_time, refs, count, &matched));
+    if (matched.form == FORM_CONSTANT) return OK;
+    TRY(vector_order_codes(&cx->scratch, &matched, &codes));
+    if (is_forward(join) || moves_left_times(join)) {
+        int64_t *restrict original;
+        uint64_t tick = moves_left_times(join);
+        TRY(ALLOCATE(&cx->scratch, original, count));
+        for (size_t i = 0; i < count; i++)
+            original[i] =
+                (int64_t)(is_forward(join) ? ~((uint64_t)times[count - 1 - i] + tick) : (uint64_t)times[i] + tick);
+        times = original;
+    }
+    KERNELS(cx, asof_kernels)->drop_too_far(&join->measure, times, codes, count, refs);
+    return OK;
+}
+
 static bool any_unmatched(const row_ref *refs, size_t count) {
     unsigned found = 0;
     for (size_t i = 0; i < count; i++)
@@ -100,6 +121,7 @@ status emit_matches(ctx *cx, const asof_join *join, const block *left, const ran
         matches = in_input_order;
     }
     KERNELS(cx, asof_kernels)->ranks_to_refs(matches, count, mirror_mask(join), refs);
+    if (enforces_tolerance(join)) TRY(apply_tolerance(cx, join, &left->rows, right, refs));
     if (join->node->asof.far_bound) TRY(drop_distant(cx, join, &left->payload, right, refs));
     TRY(emit_pairs(cx, join, &left->payload, refs, right, to));
     arena_rewind(&cx->scratch, mark);

@@ -2,6 +2,7 @@
  * Method:  by time when keys are few, which no hot key can skew, and by key when they are many.
  * Memory:  16 bytes a row, beside the columns that are needed later.
  * Threads: each takes consecutive buckets. By time, its misses are settled from the earlier ones' last rows. */
+#include "exec/asof/partition_nearest.h"
 #include "exec/asof/scatter.h"
 
 enum { TASKS_PER_THREAD = 8 };
@@ -20,28 +21,34 @@ typedef struct partitioned {
     piece_list *left, *right;
     size_t key_count, range_count;
     bucket_range *ranges;
+    const ruler *nearest;
+    seam *seams; /* for each range, in place of its misses, when NEAREST goes by time */
     arena *arenas;
     rank *matches; /* by position */
 } partitioned;
 
 static status join_bucket(ctx *cx, const partitioned *job, size_t bucket, bucket_range *range) {
-    slice rows = {job->left[bucket], job->right[bucket], job->key_count, job->rule.by_time, INT64_MAX};
+    slice rows = {job->left[bucket], job->right[bucket], job->key_count, job->rule.by_time,
+                  INT64_MAX,         job->nearest,       INT64_MAX};
     slice_result found;
     if (rows.left.count == 0 && (!rows.passes_on || rows.right.count == 0)) return OK;
     TRY(slice_join(cx, &rows, &found));
+    seam *so_far = job->seams ? &job->seams[range - job->ranges] : NULL;
+    if (so_far) TRY(place_open_rows(cx, rows.left, found.open));
     const rank *next = found.matches;
     for (const piece *page = rows.left.items; page < rows.left.items + rows.left.count; page++) {
         for (const record *row = page->records; row < page->records + page->count; row++) {
             if (row + PREFETCH_ROWS / 2 < page->records + page->count)
                 PREFETCH(&job->matches[row[PREFETCH_ROWS / 2].tag]);
             rank match = *next++;
-            if (rows.passes_on) {
+            if (rows.passes_on && !so_far) {
                 match |= range->latest[row->key] & -(rank)(match == 0);
                 if (!match) TRY(PUSH(&job->arenas[cx->worker], &range->misses, (miss){row->tag, row->key}));
             }
             job->matches[row->tag] = match;
         }
     }
+    if (so_far) return seam_extend(&job->arenas[cx->worker], so_far, &rows, &found, job->matches);
     for (size_t key = 0; rows.passes_on && key < job->key_count; key++)
         range->latest[key] = found.latest[key] ? found.latest[key] : range->latest[key];
     return OK;
@@ -79,8 +86,13 @@ static status match_all(asof_join *join, arena *temporary, partitioned *job) {
     TRY(scatter_side(&join->right, &job->rule, temporary, &job->right));
     TRY(NEW(temporary, job->ranges, job->range_count));
     TRY(arena_children(temporary, cx->settings->threads, &job->arenas));
+    job->nearest = nearest_ruler(join);
+    if (job->nearest && job->rule.by_time) TRY(NEW(temporary, job->seams, job->range_count));
     TRY(parallel_for(cx, job->range_count, join_range, job));
-    if (job->rule.by_time) settle_misses(job);
+    if (job->seams)
+        TRY(seams_close(temporary, job->nearest, job->seams, job->range_count, job->key_count, job->matches));
+    else if (job->rule.by_time)
+        settle_misses(job);
     return explain_note(join->run, join->node, job->rule.by_time ? "by time" : "by key");
 }
 

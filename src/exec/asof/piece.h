@@ -47,6 +47,11 @@ void piece_open(ctx *cx, const piece *rows, piece_view *view);
 piece piece_part(const piece *whole, size_t start, size_t end); /* not for records, and not empty */
 size_t pieces_row_count(piece_list pieces);
 
+static inline uint32_t piece_key(const piece *rows, size_t row) { /* not for records */
+    uint32_t key = rows->keys ? rows->keys[row] : FIRST_KEY;
+    return rows->key_map ? rows->key_map[key] : key;
+}
+
 /* How many of the ascending `times` are at most `limit`. */
 static inline size_t count_not_above(const int64_t *times, size_t count, int64_t limit) {
     size_t below = 0;

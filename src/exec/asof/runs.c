@@ -42,9 +42,8 @@ static run_of_key run_at(ctx *cx, const piece *rows, size_t start) {
     while (end < rows->count && rows->times[end] >= rows->times[end - 1] &&
            (!rows->keys || rows->keys[end] == rows->keys[start]))
         end++;
-    uint32_t key = rows->keys ? rows->keys[start] : FIRST_KEY;
     return (run_of_key){rows->times + start, rows->payload ? rows->payload + start : NULL, (uint32_t)(end - start),
-                        rows->key_map ? rows->key_map[key] : key, rows->first_tag + (rank)start};
+                        piece_key(rows, start), rows->first_tag + (rank)start};
 }
 
 static status find_runs(ctx *cx, void *job, size_t task) {
@@ -90,16 +89,34 @@ static status order_runs(arena *scope, run_index *index) {
     return OK;
 }
 
+static contender first_row_of(const run_of_key *run) {
+    return (contender){run->times[0], run->first_rank};
+}
+
+/* Each match is in `right`, and the row after it is too, or else is `next`. */
+static void take_nearer(bool is_real, const int64_t *times, size_t count, run_of_key right, contender next,
+                        rank *restrict matches) {
+    for (size_t i = 0; i < count; i++) {
+        size_t row = matches[i] - right.first_rank;
+        if (row + 1 < right.count)
+            matches[i] += later_is_nearer(is_real, right.times[row], times[i], right.times[row + 1]);
+        else
+            matches[i] = nearer_of(is_real, times[i], (neighbours){{right.times[row], matches[i]}, next});
+    }
+}
+
 static void merge_run(ctx *cx, const run_index *index, run_of_key left, rank *matches) {
     size_t first = index->key_starts[left.key], run_count = index->key_starts[left.key + 1] - first;
     const int64_t *starts = index->run_starts + first;
+    const ruler *nearest = nearest_ruler(index->join);
     for (size_t done = 0, count; done < left.count; done += count) {
         const int64_t *times = left.times + done;
         size_t begun = count_not_above(starts, run_count, times[0]);
         count = left.count - done;
         if (begun < run_count) count = count_below(times, count, starts[begun]);
+        contender next = nearest && begun < run_count ? first_row_of(&index->runs[first + begun]) : (contender){0};
         if (begun == 0) {
-            memset(matches + done, 0, count * sizeof *matches);
+            KERNELS(cx, asof_kernels)->fill((rank)next.tag, 0, count, matches + done);
             continue;
         }
         const run_of_key *right = &index->runs[first + begun - 1];
@@ -109,6 +126,7 @@ static void merge_run(ctx *cx, const run_index *index, run_of_key left, rank *ma
                       .payload = right->payload ? right->payload + passed : NULL};
         KERNELS(cx, asof_kernels)
             ->merge_counts(times, count, &rest, right->first_rank - 1 + (rank)passed, matches + done);
+        if (nearest) take_nearer(nearest->is_real, times, count, *right, next, matches + done);
     }
 }
 

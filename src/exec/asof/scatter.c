@@ -119,6 +119,14 @@ static void assign_buckets(const scatterer *w, piece_view *view, size_t count, u
             buckets[i] = keys[i] < FIRST_KEY ? dead : buckets[i];
         return;
     }
+    if (rule->runs) {
+        uint32_t cells[MAX_BATCH_ROWS];
+        w->kernels->find_cells(rule->runs, keys, view->times, count, 0, cells);
+        for (size_t i = 0; i < count; i++)
+            buckets[i] = keys[i] < FIRST_KEY ? dead : (uint16_t)(cells[i] >> rule->cell_bits);
+        view->keys = memcpy(view->key_buffer, cells, count * sizeof *cells);
+        return;
+    }
     unsigned bits = rule->key_bits;
     for (size_t i = 0; i < count; i++)
         buckets[i] = keys[i] < FIRST_KEY ? dead : (uint16_t)(keys[i] & (dead - 1U));

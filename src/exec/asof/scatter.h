@@ -4,13 +4,16 @@
 #include "exec/asof/asof.h"
 
 /* By key, a bucket holds the keys that agree in their low bits, renumbered without those bits.
- * By time, each bucket's times are below the next one's. */
+ * By time, each bucket's times are below the next one's.
+ * With `runs`, a bucket holds consecutive cells of an index, and each row has its cell in place of its key. */
 typedef struct bucket_rule {
     size_t count;
     bool by_time;
     unsigned key_bits;
     key_run cells; /* equal stretches of time */
     uint16_t *bucket_of_cell;
+    const key_run *runs;
+    unsigned cell_bits;
 } bucket_rule;
 
 MUST_USE status bucket_rule_choose(asof_join *join, bucket_rule *out);

@@ -57,16 +57,22 @@ static bool may_hold_wanted_key(const asof_join *join, size_t morsel) {
     return false;
 }
 
+static bool may_be_within_reach(const asof_join *join, size_t morsel) {
+    int64_t min, max, first_left = INT64_MAX, last_left = INT64_MIN;
+    if (!side_time_bounds(&join->right, morsel, &min, &max)) return true;
+    for (size_t i = 0; i < join->left.segments.count; i++) {
+        first_left = int64_min(first_left, join->left.segments.items[i].min);
+        last_left = int64_max(last_left, join->left.segments.items[i].max);
+    }
+    if (min > last_left) return join->node->asof.nearest && !is_too_far(&join->measure, last_left, min);
+    return max >= first_left || !is_too_far(&join->measure, max, first_left);
+}
+
 bool right_morsel_is_useless(const asof_join *join, size_t morsel) {
     const flow *input = join->right.input;
     if (!input->find_bounds) return false;
     if (input->most_rows(input, morsel) == 0) return true;
-    int64_t min, max, last_left = INT64_MIN;
-    if (!join->left.collected) return false;
-    for (size_t i = 0; i < join->left.segments.count; i++)
-        last_left = int64_max(last_left, join->left.segments.items[i].max);
-    return (side_time_bounds(&join->right, morsel, &min, &max) && min > last_left) ||
-           !may_hold_wanted_key(join, morsel);
+    return join->left.collected && (!may_be_within_reach(join, morsel) || !may_hold_wanted_key(join, morsel));
 }
 
 status side_find_segments(side *s) {

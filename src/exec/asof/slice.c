@@ -2,7 +2,7 @@
  * In order:   one walk over both, remembering the last right row of each key.
  * Few left:   the left rows of a key cut time into gaps, and each right row competes for its gap.
  * Few right:  each left row searches an index of the right rows. */
-#include "exec/asof/slice.h"
+#include "exec/asof/slice_nearest.h"
 
 enum { ROWS_PER_ENTRY = 4 };
 
@@ -26,6 +26,7 @@ typedef struct walk {
     bool keyed;
     const uint32_t *entry_of_key; /* set when `latest` is by the right side's dictionary index */
     rank *latest;
+    trail ahead; /* for NEAREST: where the next left row is noted */
     uint32_t left_keys[MAX_BATCH_ROWS], left_entries[MAX_BATCH_ROWS];
     uint32_t right_keys[MAX_BATCH_ROWS], rows_before[MAX_BATCH_ROWS];
 } walk;
@@ -57,6 +58,14 @@ static void pass_right_rows(ctx *cx, walk *w, int64_t through) {
     }
 }
 
+static void note_next_rows(walk *w, const uint32_t *counts, rank base, size_t count) {
+    rank *restrict next_rows = w->ahead.next_rows;
+    if (!next_rows) return;
+    for (size_t i = 0; i < count; i++)
+        next_rows[i] = base + counts[i];
+    w->ahead.next_rows += count;
+}
+
 /* Left rows that all come before the end of the current right piece. */
 static void match_within_piece(walk *w, const int64_t *times, const uint32_t *keys, size_t count, rank *matches) {
     const piece *right = &w->rest;
@@ -64,10 +73,12 @@ static void match_within_piece(walk *w, const int64_t *times, const uint32_t *ke
         w->kernels->merge_counts(times, count, right, 0, w->rows_before);
         w->kernels->sweep(&(sweep_step){keys, w->rows_before, count, right->keys, right->first_tag}, w->latest,
                           matches);
+        note_next_rows(w, w->rows_before, right->first_tag, count);
         drop_right_rows(w, w->rows_before[count - 1]);
         return;
     }
     w->kernels->merge_counts(times, count, right, right->first_tag - 1, matches);
+    note_next_rows(w, matches, 1, count);
     size_t passed = matches[count - 1] - (right->first_tag - 1);
     for (size_t i = 0; i < count && times[i] < right->times[0]; i++)
         matches[i] = w->latest[FIRST_KEY];
@@ -80,6 +91,10 @@ static void walk_left_piece(ctx *cx, walk *w, const piece *left, rank *matches) 
     if (w->entry_of_key) {
         w->kernels->map_keys(keys, left->count, w->entry_of_key, w->left_entries);
         keys = w->left_entries;
+    }
+    if (keys && w->ahead.keys) {
+        memcpy(w->ahead.keys, keys, left->count * sizeof *keys);
+        w->ahead.keys += left->count;
     }
     for (size_t done = 0; done < left->count;) {
         pass_right_rows(cx, w, left->times[done]);
@@ -96,7 +111,11 @@ static void walk_left_piece(ctx *cx, walk *w, const piece *left, rank *matches) 
     }
 }
 
-static status walk_slice(ctx *cx, const slice *rows, const uint32_t *entry_of_key, slice_result *out) {
+/* For NEAREST, `back` gets the rows that follow: each left row's as its match, and each key's first as its latest. */
+static status walk_slice(ctx *cx, const slice *rows, const uint32_t *entry_of_key, slice_result *out,
+                         slice_result *back) {
+    size_t left_count = pieces_row_count(rows->left);
+    trail noted = {.by_entry = entry_of_key != NULL};
     walk *w;
     TRY(ALLOCATE(&cx->scratch, w, 1));
     w->kernels = KERNELS(cx, asof_kernels);
@@ -105,11 +124,18 @@ static status walk_slice(ctx *cx, const slice *rows, const uint32_t *entry_of_ke
     w->next_piece = w->rest.count = 0;
     w->keyed = has_keys(rows->left) || has_keys(rows->right);
     w->latest = memset(out->latest, 0, rows->key_count * sizeof(rank));
+    if (rows->nearest) TRY(ALLOCATE(&cx->scratch, noted.next_rows, left_count));
+    if (rows->nearest && w->keyed) TRY(ALLOCATE(&cx->scratch, noted.keys, left_count));
+    w->ahead = noted;
     rank *matches = out->matches;
     for (size_t i = 0; i < rows->left.count; matches += rows->left.items[i++].count)
         walk_left_piece(cx, w, &rows->left.items[i], matches);
     if (rows->passes_on) pass_right_rows(cx, w, rows->until);
-    return OK;
+    if (!rows->nearest) return OK;
+    w->kernels->fill(NO_ROW, 0, left_count - (size_t)(w->ahead.next_rows - noted.next_rows), w->ahead.next_rows);
+    TRY(ALLOCATE(&cx->scratch, back->matches, left_count));
+    TRY(ALLOCATE(&cx->scratch, back->latest, rows->key_count));
+    return walk_back(cx, rows, &noted, back->matches, back->latest);
 }
 
 /* The one dictionary that all the right rows use, if it is small beside them. */
@@ -138,18 +164,28 @@ static status invert_dictionary(ctx *cx, const piece *shared, size_t key_count, 
 }
 
 /* Where it can, this walks in the right side's own dictionary indices, and translates the left's keys instead. */
-static status join_in_order(ctx *cx, const slice *rows, slice_result *out) {
+static status walk_in_best_keys(ctx *cx, const slice *rows, slice_result *out, slice_result *back) {
     const piece *shared = pieces_row_count(rows->left) < pieces_row_count(rows->right) ? shared_dictionary(rows) : NULL;
     uint32_t *entry_of_key = NULL;
     if (shared) TRY(invert_dictionary(cx, shared, rows->key_count, &entry_of_key));
-    if (!entry_of_key) return walk_slice(cx, rows, NULL, out);
+    if (!entry_of_key) return walk_slice(cx, rows, NULL, out, back);
     slice by_entry = *rows;
     slice_result found = {.matches = out->matches};
     by_entry.key_count = shared->map_size + 1;
     TRY(ALLOCATE(&cx->scratch, found.latest, by_entry.key_count));
-    TRY(walk_slice(cx, &by_entry, entry_of_key, &found));
+    TRY(walk_slice(cx, &by_entry, entry_of_key, &found, back));
     KERNELS(cx, asof_kernels)->map_keys(entry_of_key, rows->key_count, found.latest, out->latest);
+    if (!rows->nearest) return OK;
+    const rank *earliest_by_entry = back->latest;
+    TRY(ALLOCATE(&cx->scratch, back->latest, rows->key_count));
+    KERNELS(cx, asof_kernels)->map_keys(entry_of_key, rows->key_count, earliest_by_entry, back->latest);
     return OK;
+}
+
+static status join_in_order(ctx *cx, const slice *rows, slice_result *out) {
+    slice_result back = {0};
+    TRY(walk_in_best_keys(cx, rows, out, &back));
+    return rows->nearest ? pick_in_order(cx, rows, back.matches, back.latest, out) : OK;
 }
 
 status index_left_rows(ctx *cx, arena *scope, const slice *rows, time_index *out) {
@@ -169,11 +205,12 @@ status index_left_rows(ctx *cx, arena *scope, const slice *rows, time_index *out
     return time_index_build(cx, scope, &left, rows->key_count, out);
 }
 
-status contenders_create(arena *scope, const time_index *index, contender **out) {
+status contenders_create(arena *scope, const time_index *index, bool both_ways, contender **out) {
+    size_t count = index->entry_count << both_ways;
     contender *best;
-    TRY(ALLOCATE(scope, best, index->entry_count));
-    for (size_t i = 0, count = index->entry_count; i < count; i++)
-        best[i] = (contender){.time = INT64_MIN};
+    TRY(ALLOCATE(scope, best, count));
+    for (size_t i = 0; i < count; i++)
+        best[i] = (contender){.time = i & both_ways ? INT64_MAX : INT64_MIN};
     *out = best;
     return OK;
 }
@@ -196,7 +233,7 @@ static status join_by_competing(ctx *cx, const slice *rows, slice_result *out) {
     piece_view *view;
     uint32_t *entries;
     TRY(index_left_rows(cx, &cx->scratch, rows, &index));
-    TRY(contenders_create(&cx->scratch, &index, &best));
+    TRY(contenders_create(&cx->scratch, &index, rows->nearest != NULL, &best));
     TRY(ALLOCATE(&cx->scratch, view, 1));
     TRY(ALLOCATE(&cx->scratch, entries, MAX_BATCH_ROWS));
     for (size_t i = 0; i < rows->right.count; i++) {
@@ -205,9 +242,15 @@ static status join_by_competing(ctx *cx, const slice *rows, slice_result *out) {
         piece_open(cx, &rows->right.items[i], view);
         kernels->search(&index, view->keys, view->times, count, -1, entries);
         const piece *upcoming = &rows->right.items[size_min(i + 1, rows->right.count - 1)];
-        kernels->compete(entries, view, count, upcoming, best);
+        if (rows->nearest)
+            kernels->compete_both_ways(entries, view, count, upcoming, (neighbours *)best);
+        else
+            kernels->compete(entries, view, count, upcoming, best);
     }
-    award_matches(&index, best, out->matches - 1);
+    if (rows->nearest)
+        award_nearest(rows, &index, (neighbours *)best, out);
+    else
+        award_matches(&index, best, out->matches - 1);
     return OK;
 }
 
@@ -226,11 +269,16 @@ static status join_by_searching(ctx *cx, const slice *rows, slice_result *out) {
         TRY(check_interrupt(cx));
         piece_open(cx, &rows->left.items[i], view);
         kernels->search(&index, view->keys, view->times, rows->left.items[i].count, 0, entries);
-        kernels->map_keys(entries, rows->left.items[i].count, index.tags, matches);
+        if (rows->nearest)
+            pick_from_entries(rows, &index, view, entries, (size_t)(matches - out->matches), rows->left.items[i].count,
+                              out);
+        else
+            kernels->map_keys(entries, rows->left.items[i].count, index.tags, matches);
     }
     for (uint32_t key = 0; rows->passes_on && key < rows->key_count; key++) {
         kernels->search(&index, &key, &rows->until, 1, 0, entries);
         out->latest[key] = index.tags[entries[0]];
+        if (rows->nearest) note_edges(rows, &index, key, entries[0], out);
     }
     return OK;
 }
@@ -240,6 +288,10 @@ status slice_join(ctx *cx, const slice *rows, slice_result *out) {
     rank *by_tag;
     TRY(ALLOCATE(&cx->scratch, by_tag, 1 + left_count + rows->key_count));
     *out = (slice_result){.matches = by_tag + 1, .latest = by_tag + 1 + left_count};
+    if (rows->nearest && rows->passes_on) {
+        TRY(ALLOCATE(&cx->scratch, out->edges, rows->key_count));
+        TRY(ALLOCATE(&cx->scratch, out->open.items, left_count));
+    }
     arena_mark mark = arena_save(&cx->scratch);
     bool ends_in_time =
         !rows->passes_on || rows->left.count == 0 || rows->left.items[rows->left.count - 1].max <= rows->until;

@@ -4,9 +4,7 @@
  * Invariant: order only makes it fast. Any bounds give the right rows, and loaded rows are checked against theirs.
  * Memory:    a row for each key, and the few segments that the running slices touch.
  * Threads:   one slice each; a worker that would wait for a segment loads the next one instead. */
-#include "exec/asof/carry.h"
-#include "exec/asof/segment_cache.h"
-#include "exec/asof/sweep_plan.h"
+#include "exec/asof/sweep.h"
 
 enum { KEYS_PER_ROW = 4 };
 
@@ -15,27 +13,6 @@ typedef struct local_keys {
     uint32_t *of_global; /* all 0 between slices */
     size_t capacity;
 } local_keys;
-
-typedef struct sweep {
-    flow base;
-    asof_join *join;
-    sweep_plan plan;
-    meeting place;
-    segment_cache left, right;
-    size_t turn; /* the slice that may use `carried` */
-    carry carried;
-    local_keys *locals; /* for each worker */
-} sweep;
-
-typedef struct running_slice {
-    size_t number;
-    block_list left;
-    cut from, until;
-    slice rows;
-    batch_list right_batches;
-    LIST(uint32_t) global_keys; /* of each local key; empty when they are the same */
-    slice_result found;
-} running_slice;
 
 /* Rows that earlier slices have passed on must not be seen again: a better one may have been passed on with them. */
 static status without_earlier_rows(ctx *cx, piece rows, int64_t from, piece *out) {
@@ -86,6 +63,8 @@ static status gather_slice(ctx *cx, sweep *op, running_slice *s) {
         last_time = int64_max(last_time, s->left.items[i].rows.max);
         TRY(PUSH(&cx->scratch, &s->rows.left, s->left.items[i].rows));
     }
+    s->rows.nearest = nearest_ruler(op->join);
+    s->rows.horizon = last_time;
     TRY(gather_right(cx, op, s, last_time));
     s->rows.key_count = key_count(op->join);
     return OK;
@@ -133,10 +112,6 @@ static status use_local_keys(ctx *cx, sweep *op, running_slice *s) {
     return OK;
 }
 
-static uint32_t global_key(const running_slice *s, uint32_t key) {
-    return s->global_keys.count ? s->global_keys.items[key] : key;
-}
-
 static status prepare_handover(ctx *cx, const sweep *op, const running_slice *s, handover *out) {
     uint32_t *keys;
     row_ref *refs;
@@ -172,10 +147,8 @@ static status list_misses(ctx *cx, const running_slice *s, miss_list *out) {
             out->items[count].match = &matches[i];
             count += matches[i] == 0;
         }
-        for (miss *found = out->items + first; found < out->items + count; found++) {
-            uint32_t key = rows->keys ? rows->keys[found->match - matches] : FIRST_KEY;
-            found->key = global_key(s, rows->key_map ? rows->key_map[key] : key);
-        }
+        for (miss *found = out->items + first; found < out->items + count; found++)
+            found->key = global_key(s, piece_key(rows, (size_t)(found->match - matches)));
         out->count = count;
     }
     return OK;
@@ -190,29 +163,28 @@ static status await_turn(ctx *cx, sweep *op, size_t number) {
     return outcome;
 }
 
-static void pass_turn(sweep *op, const running_slice *s) {
+void sweep_pass_turn(sweep *op, const running_slice *s) {
     const planned_slice *planned = &op->plan.slices.items[s->number];
-    pthread_mutex_lock(&op->place.lock);
     op->turn++;
     segments_retire(&op->right, right_segments_ended(&op->plan, s->until));
     if (planned->part + 1 == planned->parts) segments_retire(&op->left, planned->segment + 1);
     pthread_cond_broadcast(&op->place.changed);
-    pthread_mutex_unlock(&op->place.lock);
 }
 
-static status settle(ctx *cx, sweep *op, running_slice *s) {
+status sweep_match(ctx *cx, sweep *op, running_slice *s) {
     handover passed_on;
     miss_list misses = {0};
+    TRY(gather_slice(cx, op, s));
+    TRY(use_local_keys(cx, op, s));
+    TRY(slice_join(cx, &s->rows, &s->found));
     TRY(prepare_handover(cx, op, s, &passed_on));
     TRY(list_misses(cx, s, &misses));
     TRY(await_turn(cx, op, s->number));
     TRY(carry_settle(cx, &op->carried, misses, s->number, &s->right_batches));
-    TRY(carry_update(&op->carried, &passed_on));
-    pass_turn(op, s);
-    return OK;
+    return carry_update(&op->carried, &passed_on);
 }
 
-static status emit_slice(ctx *cx, const sweep *op, const running_slice *s, receiver *to) {
+status sweep_emit(ctx *cx, const sweep *op, const running_slice *s, receiver *to) {
     static const rank no_matches[MAX_BATCH_ROWS] = {0};
     row_store right;
     TRY(store_create(cx, &cx->scratch, s->right_batches, &right));
@@ -232,11 +204,11 @@ static status read_slice(ctx *cx, flow *self, size_t morsel, receiver *to) {
     sweep *op = (sweep *)self;
     running_slice s = {.number = self->backwards ? self->morsel_count - 1 - morsel : morsel};
     arena_mark mark = arena_save(&cx->scratch);
-    TRY(gather_slice(cx, op, &s));
-    TRY(use_local_keys(cx, op, &s));
-    TRY(slice_join(cx, &s.rows, &s.found));
-    TRY(settle(cx, op, &s));
-    TRY(emit_slice(cx, op, &s, to));
+    TRY(sweep_match(cx, op, &s));
+    pthread_mutex_lock(&op->place.lock);
+    sweep_pass_turn(op, &s);
+    pthread_mutex_unlock(&op->place.lock);
+    TRY(sweep_emit(cx, op, &s, to));
     arena_rewind(&cx->scratch, mark);
     return OK;
 }
@@ -259,5 +231,5 @@ status open_sweep(asof_join *join, flow **out) {
                       .backwards = is_forward(join),
                       .read = read_slice};
     *out = &op->base;
-    return OK;
+    return join->node->asof.nearest ? lookahead_attach(op) : OK;
 }

@@ -57,6 +57,11 @@ status sweep_plan_create(const asof_join *join, sweep_plan *out) {
             int64_max(left.items[i].max, left_cuts[i]) > reached ? int64_max(left.items[i].max, left_cuts[i]) : reached;
     }
     cut following = out->last_left;
+    if (join->node->asof.nearest && left.count) {
+        TRY(add_slices(scope, out, 0, 0, following));
+        TRY(add_right_stretches(scope, out, following, INT64_MAX));
+        following = INT64_MAX;
+    }
     for (size_t i = out->slices.count; i-- > 0;) {
         planned_slice *planned = &out->slices.items[i];
         planned->next_cut = following;

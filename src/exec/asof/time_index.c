@@ -3,11 +3,6 @@
 
 enum { MOST_CELLS_IN_RUN = 1 << 25, INSERTION_SORT_ROWS = 24, MOST_SORT_BITS = 8, ROWS_BETWEEN_CHECKS = 1 << 20 };
 
-typedef struct key_extent {
-    int64_t min, max;
-    size_t count;
-} key_extent;
-
 status index_rows_gather(ctx *cx, arena *scope, piece_list pieces, size_t spare, index_rows *out) {
     size_t capacity = pieces_row_count(pieces) + spare;
     piece_view *view;
@@ -75,16 +70,22 @@ static void sort_crowd(int64_t *times, uint32_t *tags, size_t count, const index
         sort_crowd(times + start, tags + start, ends[digit] - start, spare);
 }
 
-/* Gives the number of cells, guards' included. */
-static size_t lay_out_runs(const index_rows *rows, key_extent *extents, time_index *index) {
-    for (size_t key = 0; key < index->key_count; key++)
+void extents_clear(key_extent *extents, size_t key_count) {
+    for (size_t key = 0; key < key_count; key++)
         extents[key] = (key_extent){.min = INT64_MAX, .max = INT64_MIN};
-    for (size_t i = 0; i < rows->count - rows->outliers; i++) {
-        key_extent *extent = &extents[rows->keys[i]];
-        extent->min = int64_min(extent->min, rows->times[i]);
-        extent->max = int64_max(extent->max, rows->times[i]);
+}
+
+void extents_widen(key_extent *extents, const uint32_t *keys, const int64_t *times, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        key_extent *extent = &extents[keys[i]];
+        extent->min = int64_min(extent->min, times[i]);
+        extent->max = int64_max(extent->max, times[i]);
         extent->count++;
     }
+}
+
+/* Gives the number of cells, guards' included. */
+static size_t lay_out_runs(const key_extent *extents, time_index *index) {
     size_t cells = 0;
     for (size_t key = 0; key < index->key_count; key++) {
         key_extent extent = extents[key];
@@ -99,25 +100,42 @@ static size_t lay_out_runs(const index_rows *rows, key_extent *extents, time_ind
     return cells;
 }
 
-/* Turns each row's key into its cell, and leaves in cell_starts[cell + 1] where that cell will start. */
-static void count_cells(ctx *cx, const index_rows *rows, time_index *index, size_t cell_count) {
-    uint32_t *counts = index->cell_starts + 1, *cells = rows->keys;
-    KERNELS(cx, asof_kernels)->find_cells(index->runs, rows->keys, rows->times, rows->count, 0, cells);
+status time_index_lay_out(ctx *cx, arena *scope, const key_extent *extents, size_t outliers, time_index *out) {
+    out->entry_count = outliers + out->key_count;
+    for (size_t key = 0; key < out->key_count; key++)
+        out->entry_count += extents[key].count;
+    if (out->entry_count > INT32_MAX)
+        return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "This join needs an index of more than %d rows.", INT32_MAX);
+    TRY(ALLOCATE(scope, out->runs, out->key_count));
+    out->cell_count = lay_out_runs(extents, out);
+    TRY(ALLOCATE(scope, out->cell_starts, out->cell_count + 1));
+    TRY(ALLOCATE(scope, out->times, out->entry_count + 1));
+    TRY(ALLOCATE(scope, out->tags, out->entry_count + 1));
+    out->cell_starts[0] = 0;
+    out->times[out->entry_count] = INT64_MIN;
+    out->tags[out->entry_count] = 0;
+    return check_interrupt(cx);
+}
+
+/* Leaves in cell_starts[cell + 1] where that cell will start. */
+static void count_cells(const index_rows *rows, cell_span cells, time_index *index) {
+    uint32_t *counts = index->cell_starts + 1;
+    memset(counts + cells.first_cell, 0, (cells.end_cell - cells.first_cell) * sizeof *counts);
     for (size_t i = 0; i < rows->count; i++)
-        counts[cells[i]]++;
-    for (size_t key = 0; key < index->key_count; key++)
+        counts[rows->keys[i]]++;
+    for (size_t key = cells.first_key; key < cells.end_key; key++)
         counts[index->runs[key].first_cell - 1] = 1;
-    for (size_t cell = 0, start = 0; cell < cell_count; cell++) {
+    for (size_t cell = cells.first_cell, start = cells.first_entry; cell < cells.end_cell; cell++) {
         uint32_t count = counts[cell];
         counts[cell] = (uint32_t)start;
         start += count;
     }
 }
 
-static status fill_cells(ctx *cx, const index_rows *rows, time_index *index) {
+static status fill_cells(ctx *cx, const index_rows *rows, cell_span cells, time_index *index) {
     uint32_t *restrict next = index->cell_starts + 1, *restrict tags = index->tags;
     int64_t *restrict times = index->times;
-    for (size_t key = 0; key < index->key_count; key++) {
+    for (size_t key = cells.first_key; key < cells.end_key; key++) {
         uint32_t guard = next[index->runs[key].first_cell - 1]++;
         times[guard] = INT64_MIN;
         tags[guard] = 0;
@@ -133,13 +151,16 @@ static status fill_cells(ctx *cx, const index_rows *rows, time_index *index) {
     return OK;
 }
 
-/* Only cells with several rows can be out of order; listing them first keeps branches predictable. */
-static void sort_cells(const index_rows *spare, time_index *index, size_t cell_count) {
+/* Only cells with several rows can be out of order; listing them first keeps branches predictable.
+ * The first cell is sorted apart, since the span before this one writes its start. */
+static void sort_cells(const index_rows *spare, cell_span cells, time_index *index) {
     const uint32_t *starts = index->cell_starts;
     int64_t *restrict times = index->times;
     uint32_t *restrict tags = index->tags, *restrict shared = spare->keys;
     size_t shared_count = 0, crowded_count = 0;
-    for (size_t cell = 0; cell < cell_count && spare->count > 1; cell++) {
+    sort_crowd(times + cells.first_entry, tags + cells.first_entry, starts[cells.first_cell + 1] - cells.first_entry,
+               spare);
+    for (size_t cell = cells.first_cell + 1; cell < cells.end_cell && spare->count > 1; cell++) {
         shared[shared_count] = (uint32_t)cell;
         shared_count += starts[cell + 1] - starts[cell] > 1;
     }
@@ -161,20 +182,20 @@ static void sort_cells(const index_rows *spare, time_index *index, size_t cell_c
     }
 }
 
+status time_index_fill(ctx *cx, const index_rows *rows, cell_span cells, time_index *index) {
+    count_cells(rows, cells, index);
+    TRY(fill_cells(cx, rows, cells, index));
+    sort_cells(rows, cells, index);
+    return OK;
+}
+
 status time_index_build(ctx *cx, arena *scope, const index_rows *rows, size_t key_count, time_index *out) {
-    if (rows->count + key_count > INT32_MAX)
-        return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "This ASOF JOIN needs an index of more than %d rows.", INT32_MAX);
-    *out = (time_index){.key_count = key_count, .entry_count = rows->count + key_count};
+    *out = (time_index){.key_count = key_count};
     key_extent *extents;
     TRY(ALLOCATE(&cx->scratch, extents, key_count));
-    TRY(ALLOCATE(scope, out->runs, key_count));
-    size_t cell_count = lay_out_runs(rows, extents, out);
-    TRY(check_interrupt(cx));
-    TRY(NEW(scope, out->cell_starts, cell_count + 1));
-    TRY(ALLOCATE(scope, out->times, out->entry_count));
-    TRY(ALLOCATE(scope, out->tags, out->entry_count));
-    count_cells(cx, rows, out, cell_count);
-    TRY(fill_cells(cx, rows, out));
-    sort_cells(rows, out, cell_count);
-    return OK;
+    extents_clear(extents, key_count);
+    extents_widen(extents, rows->keys, rows->times, rows->count - rows->outliers);
+    TRY(time_index_lay_out(cx, scope, extents, rows->outliers, out));
+    KERNELS(cx, asof_kernels)->find_cells(out->runs, rows->keys, rows->times, rows->count, 0, rows->keys);
+    return time_index_fill(cx, rows, (cell_span){.end_cell = out->cell_count, .end_key = key_count}, out);
 }

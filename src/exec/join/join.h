@@ -4,6 +4,7 @@
 #pragma once
 
 #include "column/key_table.h"
+#include "exec/join/least_tree.h"
 #include "exec/operator.h"
 
 typedef struct build_side {
@@ -58,7 +59,7 @@ MUST_USE status coder_add(ctx *cx, const key_coder *coder, const frame *rows, si
 MUST_USE status coder_find(ctx *cx, const key_coder *coder, const frame *rows, uint32_t *ids);
 
 /* A key's rows are ordered by one inequality, and skipped through by another. */
-enum { MAX_RANGE_TERMS = 2, RANGE_LEVELS = 8 };
+enum { MAX_RANGE_TERMS = 2 };
 
 /* Holds when the build operand's code is at most the probe operand's plus the slack. */
 typedef struct range_term {
@@ -73,7 +74,7 @@ typedef struct range_index {
     atomic_bool is_loose;            /* an operand failed, so the terms must be tested again */
     int64_t *codes[MAX_RANGE_TERMS]; /* of each row; once sorted, of each position in the index */
     int64_t *least_so_far;           /* of the second codes, within each key */
-    int64_t *least_of_block[RANGE_LEVELS];
+    least_tree second_codes;
 } range_index;
 
 typedef struct join_index {
@@ -103,7 +104,10 @@ MUST_USE status ranges_choose(ctx *cx, arena *scope, const plan *join, bool buil
 MUST_USE status ranges_code_batch(ctx *cx, join_index *index, size_t batch_index, uint32_t *ids);
 MUST_USE status ranges_sort(ctx *cx, arena *scope, arena *temporary, join_index *index, uint32_t *ids);
 MUST_USE status ranges_narrow(ctx *cx, const join_index *index, const frame *rows, candidates *found);
-uint32_t ranges_skip(const range_index *ranges, uint32_t position, uint32_t end, int64_t limit);
+
+/* If the operand fails, sets *failed and gives every row a code that passes. */
+MUST_USE status range_term_codes(ctx *cx, const range_term *term, bool building, const frame *rows, int64_t *codes,
+                                 const uint8_t **nulls, bool *failed);
 
 /* join_index.c */
 MUST_USE status index_build(ctx *cx, arena *scope, join_index *index);

@@ -156,7 +156,8 @@ size_t index_take(const join_index *index, candidates *from, size_t row, size_t 
     size_t count = 0;
     while (position < end && count < room) {
         out[count++] = index->refs[position++];
-        if (from->second_limits) position = ranges_skip(&index->ranges, position, end, from->second_limits[row]);
+        if (from->second_limits)
+            position = least_tree_skip(&index->ranges.second_codes, position, end, from->second_limits[row]);
     }
     from->next[row] = position;
     return count;

@@ -8,7 +8,7 @@
 #include "exec/join/join.h"
 #include "exec/sort/sort.h"
 
-enum { BLOCK_BITS = 4, BLOCK_SIZE = 1 << BLOCK_BITS, TASKS_FOR_EACH_THREAD = 8 };
+enum { TASKS_FOR_EACH_THREAD = 8 };
 
 /* Keeps the order of strings and long decimals, though it gives some different values one code. */
 static int64_t rough_code(const vector *flat, size_t row) {
@@ -24,9 +24,8 @@ static int64_t rough_code(const vector *flat, size_t row) {
     return (int64_t)prefix ^ INT64_MIN;
 }
 
-/* If the operand fails, sets *failed and gives every row a code that passes. */
-static status code_operand(ctx *cx, const range_term *term, bool building, const frame *rows, int64_t *restrict codes,
-                           const uint8_t **nulls, bool *failed) {
+status range_term_codes(ctx *cx, const range_term *term, bool building, const frame *rows, int64_t *restrict codes,
+                        const uint8_t **nulls, bool *failed) {
     vector values;
     bool was_quiet = cx->quiet;
     cx->quiet = true;
@@ -53,7 +52,7 @@ status ranges_code_batch(ctx *cx, join_index *index, size_t batch_index, uint32_
         const uint8_t *nulls;
         bool failed;
         int64_t *codes = ranges->codes[term] + index->side->first_rows[batch_index];
-        TRY(code_operand(cx, &ranges->terms[term], true, &rows, codes, &nulls, &failed));
+        TRY(range_term_codes(cx, &ranges->terms[term], true, &rows, codes, &nulls, &failed));
         if (failed) ranges->is_loose = true;
         for (size_t i = 0; nulls && i < rows.count; i++)
             if (nulls[i]) ids[i] = NO_ROW;
@@ -113,19 +112,6 @@ static status sort_index(ctx *cx, arena *temporary, const arranging *all, uint32
     return OK;
 }
 
-static status build_tree(arena *scope, range_index *ranges, size_t count) {
-    const int64_t *below = ranges->codes[1];
-    for (size_t level = 0; level < RANGE_LEVELS && count > BLOCK_SIZE; level++) {
-        int64_t *least;
-        TRY(ALLOCATE(scope, least, divide_up(count, BLOCK_SIZE)));
-        for (size_t i = 0; i < count; i++)
-            least[i / BLOCK_SIZE] = i % BLOCK_SIZE ? int64_min(least[i / BLOCK_SIZE], below[i]) : below[i];
-        below = ranges->least_of_block[level] = least;
-        count = divide_up(count, BLOCK_SIZE);
-    }
-    return OK;
-}
-
 status ranges_sort(ctx *cx, arena *scope, arena *temporary, join_index *index, uint32_t *ids) {
     range_index *ranges = &index->ranges;
     arranging all = {.index = index, .id_count = coder_id_count(&index->coder)};
@@ -142,21 +128,7 @@ status ranges_sort(ctx *cx, arena *scope, arena *temporary, join_index *index, u
         TRY(sort_index(cx, temporary, &all, ids));
         TRY(parallel_for(cx, all.task_count, arrange_codes, &all));
     }
-    return ranges->term_count > 1 ? build_tree(scope, ranges, count) : OK;
-}
-
-uint32_t ranges_skip(const range_index *ranges, uint32_t position, uint32_t end, int64_t limit) {
-    size_t at = position;
-    while (at < end && ranges->codes[1][at] > limit) {
-        unsigned bits = 0;
-        for (size_t level = 0; level < RANGE_LEVELS && ranges->least_of_block[level]; level++) {
-            size_t block = at >> (bits + BLOCK_BITS);
-            if (block << (bits + BLOCK_BITS) != at || ranges->least_of_block[level][block] <= limit) break;
-            bits += BLOCK_BITS;
-        }
-        at += (size_t)1 << bits;
-    }
-    return (uint32_t)size_min(at, end);
+    return ranges->term_count > 1 ? least_tree_build(scope, ranges->codes[1], count, &ranges->second_codes) : OK;
 }
 
 /* For each row, the first position in [next, end) where `code <= limit` stops being `holds_first`.
@@ -197,7 +169,7 @@ status ranges_narrow(ctx *cx, const join_index *index, const frame *rows, candid
         bool failed;
         TRY(ALLOCATE(&cx->scratch, limits, rows->count));
         TRY(ALLOCATE(&cx->scratch, cuts, rows->count));
-        TRY(code_operand(cx, &ranges->terms[term], false, rows, limits, &nulls, &failed));
+        TRY(range_term_codes(cx, &ranges->terms[term], false, rows, limits, &nulls, &failed));
         if (failed) found->test = index->condition;
         int64_t slack = failed ? 0 : ranges->terms[term].slack;
         for (size_t i = 0; i < rows->count; i++) {
