@@ -122,25 +122,17 @@ static status apply_condition(ctx *cx, const generation *op, progress *at, origi
     return OK;
 }
 
-static status expand(ctx *cx, const generation *op, const batch *rows, expansion *out) {
-    const expr *call = op->node->exprs.items[0];
-    const generator_methods *methods = call->function->methods;
-    frame input = frame_of(rows, plan_input(op->node, 0)->columns);
-    vector *args;
-    TRY(ALLOCATE(&cx->scratch, args, call->args.count));
-    for (size_t i = 0; i < call->args.count; i++)
-        TRY(evaluate_flat(cx, call->args.items[i], &input, &args[i]));
-    out->wanted = op->wanted;
-    TRY(NEW(&cx->scratch, out->sizes, rows->count));
-    TRY(NEW(&cx->scratch, out->columns, op->node->made.count));
-    return methods->expand(&(invocation){.cx = cx, .call = call, .input = &input, .args = args, .count = rows->count},
-                           out);
-}
-
-static status generate_batch(ctx *cx, stage *self, const batch *rows, receiver *to) {
-    const generation *op = (generation *)self;
-    progress at = {.input = rows};
-    TRY(expand(cx, op, rows, &at.expanded));
+/* Gives rows for as many of the input's as the generator takes at once. */
+static status generate_part(ctx *cx, const generation *op, const invocation *call, const batch *input, receiver *to,
+                            size_t *taken) {
+    const generator_methods *methods = call->call->function->methods;
+    batch part, *rows = &part;
+    progress at = {.input = rows, .expanded = {.wanted = op->wanted, .row_count = input->count}};
+    TRY(NEW(&cx->scratch, at.expanded.sizes, input->count));
+    TRY(NEW(&cx->scratch, at.expanded.columns, op->node->made.count));
+    TRY(methods->expand(call, &at.expanded));
+    *taken = at.expanded.row_count;
+    TRY(batch_slice(&cx->scratch, input, 0, *taken, rows));
     while (at.row < rows->count) {
         arena_mark mark = arena_save(&cx->scratch);
         origins from;
@@ -153,6 +145,28 @@ static status generate_batch(ctx *cx, stage *self, const batch *rows, receiver *
         arena_rewind(&cx->scratch, mark);
     }
     return OK;
+}
+
+static status generate_batch(ctx *cx, stage *self, const batch *rows, receiver *to) {
+    const generation *op = (generation *)self;
+    const expr *call = op->node->exprs.items[0];
+    frame input = frame_of(rows, plan_input(op->node, 0)->columns);
+    batch args, rest = *rows;
+    TRY(batch_new(&cx->scratch, call->args.count, rows->count, &args));
+    for (size_t i = 0; i < call->args.count; i++)
+        TRY(evaluate_flat(cx, call->args.items[i], &input, &args.columns[i]));
+    invocation next = {.cx = cx, .call = call, .input = &input, .args = args.columns, .count = rows->count};
+    arena_mark mark = arena_save(&cx->scratch);
+    for (size_t done = 0, taken;;) {
+        TRY(generate_part(cx, op, &next, &rest, to, &taken));
+        done += taken;
+        if (done == rows->count) return OK;
+        arena_rewind(&cx->scratch, mark);
+        batch later_args;
+        TRY(batch_slice(&cx->scratch, &args, done, rows->count - done, &later_args));
+        TRY(batch_slice(&cx->scratch, rows, done, rows->count - done, &rest));
+        next = (invocation){.cx = cx, .call = call, .args = later_args.columns, .count = rest.count};
+    }
 }
 
 status open_generate(execution *run, const plan *node, flow **out) {

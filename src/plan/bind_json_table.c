@@ -74,8 +74,10 @@ static status bind_level(binder *b, const ast_expr *written, json_table *table, 
         TRY(bind_level(b, part, table, nested));
         TRY(PUSH(b->scope, &level->nested, nested));
     }
-    level->first_node = table->node_count;
-    table->node_count += level->tree.count;
+    level->first_cell = table->cell_count;
+    table->cell_count += 1 + level->tree.count;
+    for (size_t i = 0; i < level->columns.count; i++)
+        table->columns.items[level->columns.items[i]].level = level;
     return OK;
 }
 

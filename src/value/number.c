@@ -34,12 +34,38 @@ bool number_parse_integer(str spelling, int64_t *out) {
     return true;
 }
 
+/* Four to eight characters, of which one may be a point, without a branch on how many there are. */
+static inline bool read_word_of_digits(str spelling, uint64_t *digits, size_t *scale) {
+    const uint64_t ones = 0x0101010101010101;
+    uint32_t head, tail;
+    memcpy(&head, spelling.data, sizeof head);
+    memcpy(&tail, spelling.data + spelling.size - sizeof tail, sizeof tail);
+    /* The last character goes in the top byte, and zeros lead. */
+    size_t unused_bits = 8 * (sizeof(uint64_t) - spelling.size);
+    uint64_t word = (uint64_t)(head ^ 0x30303030) << unused_bits | (uint64_t)(tail ^ 0x30303030) << 32;
+    uint64_t point = (word >> 4) & ones, up_to_point = (point << 8) - (point != 0);
+    word ^= point * ('.' ^ '0');
+    if ((point & (point - 1)) || (word & point * UINT8_MAX) || ((word | (word + 6 * ones)) & 0xF0 * ones)) return false;
+    *scale = (size_t)__builtin_clzll(point | (uint64_t)(point == 0) << 63) / 8;
+    word = (word & ~up_to_point) | ((word << 8) & up_to_point);
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    *digits = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return true;
+}
+
 /* Up to 15 digits and a power of ten are both exact as doubles, so one division rounds correctly. */
 static inline bool read_short_double(str spelling, double *out) {
     static const double powers[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
     if (spelling.size > COUNT_OF(powers)) return false;
     const char *end = spelling.data + spelling.size;
     uint64_t digits = 0;
+    size_t scale;
+    if (spelling.size >= sizeof(uint32_t) && spelling.size <= sizeof digits) {
+        if (!read_word_of_digits(spelling, &digits, &scale)) return false;
+        *out = (double)(int64_t)digits / powers[scale];
+        return true;
+    }
     const char *cursor = take_digits(spelling.data, end, &digits);
     if (cursor == spelling.data) return false;
     if (cursor < end && *cursor == '.') cursor++;

@@ -4,6 +4,7 @@
 #include "function/json/infer.h"
 #include "format/json/json_table.h"
 #include "format/json/known_member.h"
+#include "value/number.h"
 
 typedef struct shape {
     type seen; /* without its fields, if it is nested */
@@ -86,7 +87,62 @@ static status observe(survey_walk *walk, shape *known) {
     return kind == JSON_OBJECT ? observe_members(walk, known) : observe_elements(walk, known);
 }
 
+/* Most records bring nothing new, and their index shows that quickly. A false from these proves nothing. */
+static bool covers_container(const json_index *index, const shape *known, const json_mark *mark);
+
+/* These two read whole words, past the ends of their texts, as a block and an arena allow. */
+static inline bool is_short_integer(const json_index *index, str number) {
+    enum { SAFE_DIGITS = 18 };
+    if (number.size > sizeof(uint64_t) || index->has_exponents)
+        return number.size <= SAFE_DIGITS && number_parse_integer(number, &(int64_t){0});
+    /* Digits have this bit, and a point lacks it. So does a sign, which can only come first. */
+    uint64_t word, digit_bits = UINT64_C(0x1010101010101000);
+    memcpy(&word, number.data, sizeof word);
+    return (~word & digit_bits) << 8 * (sizeof word - number.size) == 0;
+}
+
+static inline bool is_same_padded_key(str a, str b) {
+    return a.size == b.size && (a.size == 0 || same_padded_bytes(a.data, b.data, a.size));
+}
+
+static inline bool covers_value_after(const json_index *index, const shape *known, const json_mark *mark) {
+    if (known->seen.id == TYPE_STRING) return true;
+    if (mark_opens(mark[1])) return covers_container(index, known, mark + 1);
+    str spelling = spelling_after(index, mark);
+    char first = spelling.data[0];
+    if (first == 'n' || spelling.size == 0) return true;
+    if (known->seen.id == TYPE_BOOLEAN) return first > 'a';
+    bool is_number = first != '"' && first < 'a';
+    if (known->seen.id == TYPE_DOUBLE) return is_number;
+    return known->seen.id == TYPE_BIGINT && is_number && is_short_integer(index, spelling);
+}
+
+static inline bool covers_members(const json_index *index, const shape *known, const json_mark *mark) {
+    const json_mark *closer = closer_of(index, mark);
+    const str *keys = known->keys.members.items;
+    for (size_t number = 0; mark + 1 < closer; number++, mark = past_value_after(index, mark)) {
+        str key = key_after(index, mark++);
+        if (number >= known->children.count || !is_same_padded_key(key, keys[number]))
+            number = string_set_find(&known->keys, key);
+        if (number == NOT_IN_SET || !covers_value_after(index, &known->children.items[number], mark)) return false;
+    }
+    return true;
+}
+
+static bool covers_container(const json_index *index, const shape *known, const json_mark *mark) {
+    if (mark_character(*mark) == '{') return known->seen.id == TYPE_STRUCT && covers_members(index, known, mark);
+    if (known->seen.id != TYPE_ARRAY) return false;
+    for (const json_mark *closer = closer_of(index, mark); mark != closer; mark = past_value_after(index, mark))
+        if (!covers_value_after(index, known->children.items, mark)) return false;
+    return true;
+}
+
 static status take_record(record_walk *walk) {
+    json_cursor *in = &walk->reader.in;
+    if (in->index && covers_container(in->index, &((survey_walk *)walk)->worker->root, json_mark_at(in, in->next))) {
+        json_skip(in);
+        return OK;
+    }
     arena_mark mark = arena_save(&walk->reader.cx->scratch);
     TRY(observe((survey_walk *)walk, &((survey_walk *)walk)->worker->root));
     arena_rewind(&walk->reader.cx->scratch, mark);
@@ -102,6 +158,7 @@ static status survey_block(ctx *cx, const block_plan *self, text_block block, re
     (void)to;
     const survey *all = (const survey *)self;
     survey_walk walk = {{all->base.source, block, take_record, take_malformed}, &all->workers[cx->worker]};
+    TRY(json_walk_start(cx, &walk.base));
     return json_walk_records(cx, &walk.base);
 }
 

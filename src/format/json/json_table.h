@@ -45,9 +45,12 @@ typedef struct record_walk {
     status (*take_malformed)(struct record_walk *self);
 
     json_reader reader;
+    json_index index;
     str document; /* the line or the file */
 } record_walk;
 
+/* Starting allocates in scratch memory. */
+MUST_USE status json_walk_start(ctx *cx, record_walk *walk);
 MUST_USE status json_walk_records(ctx *cx, record_walk *walk);
 
 /* Names the line and column of a byte in the walk's block. */

@@ -14,16 +14,20 @@ typedef struct known_member {
     size_t number; /* of its key, or NOT_IN_SET */
 } known_member;
 
-/* Reads up to a word past the cursor's end, as a block allows. */
+/* Reads up to a word past the ends, as a block allows. The size is not 0. */
+static inline bool same_padded_bytes(const char *a, const char *b, size_t size) {
+    for (size_t at = 0;; at += sizeof(uint64_t)) {
+        uint64_t first, second;
+        memcpy(&first, a + at, sizeof first);
+        memcpy(&second, b + at, sizeof second);
+        if (size - at <= sizeof first) return (first ^ second) << 8 * (sizeof first - (size - at)) == 0;
+        if (first != second) return false;
+    }
+}
+
 static inline bool repeats_member(const json_cursor *in, const known_member *known) {
     if (known->size == 0 || known->size > (size_t)(in->end - in->next)) return false;
-    for (size_t i = 0, left = known->size;; i++, left -= sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, in->next + i * sizeof word, sizeof word);
-        word ^= known->spelling[i];
-        if (left <= sizeof word) return word << 8 * (sizeof word - left) == 0;
-        if (word) return false;
-    }
+    return same_padded_bytes(in->next, (const char *)known->spelling, known->size);
 }
 
 /* As json_next_member, and leaves the key's number among `keys` in `known`. `key` is set only if it had to be read. */

@@ -127,7 +127,6 @@ static bool skips_records(const json_table *source, json_cursor *in) {
 }
 
 static bool is_made_of_records(const json_table *source, json_cursor in) {
-    if (!utf8_is_valid((str){in.next, (size_t)(in.end - in.next)})) return false;
     for (bool is_first = true; !json_at_end(&in) && (is_first || source->detect); is_first = false)
         if (!skips_records(source, &in)) return false;
     return true;
@@ -136,19 +135,29 @@ static bool is_made_of_records(const json_table *source, json_cursor in) {
 static status take_document(record_walk *walk, str document, bool starts_in_array, bool may_continue) {
     const json_options *options = &walk->source->options;
     walk->document = document;
-    walk->reader.in = json_cursor_of(&walk->reader.cx->scratch, document, options->leniency);
-    if (!options->fails_fast && !is_made_of_records(walk->source, walk->reader.in)) return walk->take_malformed(walk);
+    json_restart(&walk->reader.in, document);
+    bool is_ascii = !starts_in_array && json_use_index(&walk->reader.in, &walk->index) && walk->index.is_ascii;
+    size_t valid = is_ascii ? document.size : utf8_valid_prefix(document);
+    if (options->fails_fast && valid < document.size)
+        return json_fail_at(walk, document.data + valid,
+                            "the text is not UTF-8. Set `encoding`, for example to 'UTF-16'");
+    if (!options->fails_fast && (valid < document.size || !is_made_of_records(walk->source, walk->reader.in)))
+        return walk->take_malformed(walk);
     return take_values(walk, starts_in_array, may_continue);
+}
+
+status json_walk_start(ctx *cx, record_walk *walk) {
+    enum { BYTES_PER_MARK = 4, LEAST_MARKS = 1024 }; /* a block is seldom one dense document */
+    walk->reader = (json_reader){.cx = cx, .at = walk->source->at, .options = &walk->source->options};
+    walk->reader.in = json_cursor_of(&cx->scratch, (str){0}, walk->source->options.leniency);
+    size_t most_marks = LEAST_MARKS + walk->block.text.size / BYTES_PER_MARK;
+    return json_index_create(&cx->scratch, cx->settings->isa, most_marks, &walk->index);
 }
 
 status json_walk_records(ctx *cx, record_walk *walk) {
     const json_table *source = walk->source;
     str block = walk->block.text, line;
-    walk->reader = (json_reader){.cx = cx, .at = source->at, .options = &source->options};
     TRY(check_interrupt(cx));
-    size_t valid = source->options.fails_fast ? utf8_valid_prefix(block) : block.size;
-    if (valid < block.size)
-        return json_fail_at(walk, block.data + valid, "the text is not UTF-8. Set `encoding`, for example to 'UTF-16'");
     if (((const json_file *)walk->block.file)->multi_line)
         return take_document(walk, block, continues_array(walk->block), !walk->block.is_last);
     for (line_cursor lines = lines_of(source->separator, block); lines_take(&lines, &line);)

@@ -111,6 +111,7 @@ static status read_block(ctx *cx, const block_plan *self, text_block block, rece
     row_builder rows = {{scan->base.source, block, take_row, take_malformed}, scan, to};
     rows.capacity = size_min(cx->settings->batch_rows, MOST_BATCH_CELLS / size_max(1, scan->columns.count));
     TRY(ALLOCATE(&cx->scratch, rows.cells, rows.capacity * scan->columns.count));
+    TRY(json_walk_start(cx, &rows.base));
     rows.empty = arena_save(&cx->scratch);
     TRY(json_walk_records(cx, &rows.base));
     return emit_rows(cx, &rows);

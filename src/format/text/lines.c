@@ -3,18 +3,31 @@
 #include "format/options.h"
 #include "format/text/stream.h"
 
-enum { HEAD_BYTES = 32 << 10 };
+enum { HEAD_BYTES = 32 << 10, LONGEST_HEAD_BYTES = 8 << 20 };
+
+/* Reads on until it has a whole line, within reason. */
+static status read_head(ctx *cx, text_stream *stream, str *head, bool *is_whole) {
+    *head = (str){0};
+    for (size_t capacity = HEAD_BYTES;; capacity *= 4) {
+        char *bytes;
+        size_t size;
+        TRY(ALLOCATE(&cx->scratch, bytes, capacity));
+        if (head->size) memcpy(bytes, head->data, head->size);
+        TRY(text_stream_read(cx, stream, bytes + head->size, capacity - head->size, &size));
+        *head = (str){bytes, head->size + size};
+        *is_whole = head->size < capacity;
+        if (*is_whole || capacity >= LONGEST_HEAD_BYTES || lines_end((str){0}, *head) > 0) return OK;
+    }
+}
 
 status lines_open_file(ctx *cx, str path, str encoding, text_file *out, str *head) {
     text_stream *stream;
-    char *bytes;
-    size_t size;
+    text_sample seen = {0};
     TRY(text_stream_open(cx, &cx->scratch, path, encoding, &stream));
-    TRY(ALLOCATE(&cx->scratch, bytes, HEAD_BYTES));
-    TRY(text_stream_read(cx, stream, bytes, HEAD_BYTES, &size));
-    *out = (text_file){.path = path, .data_start = byte_order_mark_size((str){bytes, size})};
-    *head = str_slice((str){bytes, size}, out->data_start, size);
-    text_sample seen = {.head_bytes = size, .is_whole = size < HEAD_BYTES, .record_bytes = size};
+    TRY(read_head(cx, stream, head, &seen.is_whole));
+    seen.head_bytes = seen.record_bytes = head->size;
+    *out = (text_file){.path = path, .data_start = byte_order_mark_size(*head)};
+    *head = str_slice(*head, out->data_start, head->size);
     str line;
     for (line_cursor in = lines_of((str){0}, *head); lines_take(&in, &line);)
         seen.records++;

@@ -18,10 +18,11 @@ typedef struct generated_column {
     int first_number;
 } generated_column;
 
-/* All of it starts zeroed, but for `wanted`. A column that is not wanted need not be filled in. */
+/* All of it starts zeroed, but for `wanted` and `row_count`. A column that is not wanted need not be filled in. */
 typedef struct expansion {
     const bool *wanted;
-    uint32_t *sizes; /* how many rows each input row gives */
+    size_t row_count; /* of the input; a generator that lowers it is called again for the rest, with no frame */
+    uint32_t *sizes;  /* how many rows each input row gives */
     generated_column *columns;
 } expansion;
 

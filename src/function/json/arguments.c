@@ -46,3 +46,10 @@ status bind_json_options(binding *b, size_t index, pattern_use use) {
     options->fails_fast = str_is(mode, "FAILFAST");
     return json_options_read(&given, use, b->call->zone, options);
 }
+
+status json_index_for_call(const invocation *in, json_index *out) {
+    size_t longest = 0;
+    for (size_t row = 0; row < in->count; row++)
+        longest = size_max(longest, vector_str(in->args, row).size);
+    return json_index_create(&in->cx->scratch, in->cx->settings->isa, longest, out);
+}

@@ -22,3 +22,6 @@ MUST_USE status bind_json_options(binding *b, size_t index, pattern_use use);
 
 /* For the type of a whole document: a struct, an array, a map or a variant. */
 MUST_USE status bind_require_document_type(binding *b, type t);
+
+/* An index, in scratch memory, with room for any document in the first argument. */
+MUST_USE status json_index_for_call(const invocation *in, json_index *out);

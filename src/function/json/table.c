@@ -7,53 +7,65 @@
 #include "function/json/arguments.h"
 #include "value/json/write.h"
 
-/* A row has no cell in the columns of a NESTED PATH that it does not come from. */
-typedef struct cell {
-    const char *spelling; /* absent where the path leads nowhere */
-    uint32_t size;
-    uint32_t number; /* of the level's item, from 1; 0 for no cell */
-} cell;
+/* Where a path's value is spelt, as path_tree_extract notes it. A level's first cell is different: its size is the
+ * number of the level's item, from 1, or 0 in a row that comes from no item of that NESTED PATH. */
+typedef str cell;
 
 typedef struct tabulation {
     const invocation *in;
     const json_table *table;
-    str *found;
-    cell *cells; /* row after row */
+    json_index index;
+    cell *parents; /* a row's worth, for the items whose nested paths are being read */
+    cell *cells;   /* row after row */
     size_t rows, capacity;
     bool saw_unusual; /* as in json_cursor, in any document */
 } tabulation;
 
-static status add_row(tabulation *t) {
-    size_t width = t->table->columns.count;
-    if (t->rows == t->capacity) {
-        if (t->rows >= MAX_ARRAY_ELEMENTS) return fail_too_many_elements(t->in->cx, t->in->call->at);
-        cell *larger;
-        t->capacity *= 2;
-        TRY(ALLOCATE(&t->in->cx->scratch, larger, t->capacity * width));
-        t->cells = memcpy(larger, t->cells, t->rows * width * sizeof *larger);
-    }
-    memset(t->cells + t->rows++ * width, 0, width * sizeof *t->cells);
+static status double_capacity(tabulation *t) {
+    size_t width = t->table->cell_count;
+    if (t->rows >= MAX_ARRAY_ELEMENTS) return fail_too_many_elements(t->in->cx, t->in->call->at);
+    cell *larger;
+    t->capacity *= 2;
+    TRY(ALLOCATE(&t->in->cx->scratch, larger, t->capacity * width));
+    t->cells = memcpy(larger, t->cells, t->rows * width * sizeof *larger);
+    return OK;
+}
+
+static inline status add_row(tabulation *t, cell **row) {
+    size_t width = t->table->cell_count;
+    if (t->rows == t->capacity) TRY(double_capacity(t));
+    *row = t->cells + t->rows++ * width;
+    if (t->table->top.nested.count) memset(*row, 0, width * sizeof **row);
     return OK;
 }
 
 static status find_items(tabulation *t, const json_level *level, size_t depth, json_cursor *in);
 
 /* An item has the rows of each of its nested paths in turn, or one row if they have none. */
-static status read_item(tabulation *t, const json_level *level, uint32_t number, json_cursor *in) {
-    str *found = t->found + level->first_node;
-    size_t first = t->rows, width = t->table->columns.count;
-    path_tree_extract(&level->tree, in, found);
+static status read_parent_item(tabulation *t, const json_level *level, uint32_t number, json_cursor *in) {
+    cell *own = t->parents + level->first_cell, *row;
+    size_t first = t->rows;
+    const json_mark *first_mark = in->mark;
+    own->size = number;
+    path_tree_extract(&level->tree, in, own + 1);
     for (size_t i = 0; i < level->nested.count && !in->failed; i++) {
-        json_cursor again = json_cursor_of(in->scope, found[0], in->leniency);
+        json_cursor again = json_cursor_of(in->scope, own[1], in->leniency);
+        again.index = in->index;
+        again.mark = first_mark;
         TRY(find_items(t, level->nested.items[i], 0, &again));
     }
-    if (t->rows == first) TRY(add_row(t));
-    for (size_t i = 0; i < level->columns.count; i++) {
-        size_t index = level->columns.items[i];
-        str spelling = found[t->table->columns.items[index].node];
-        for (size_t row = first; row < t->rows; row++)
-            t->cells[row * width + index] = (cell){spelling.data, (uint32_t)spelling.size, number};
-    }
+    if (t->rows == first) TRY(add_row(t, &row));
+    for (size_t i = first; i < t->rows; i++)
+        memcpy(t->cells + i * t->table->cell_count + level->first_cell, own, (1 + level->tree.count) * sizeof *own);
+    return in->trouble;
+}
+
+static inline status read_item(tabulation *t, const json_level *level, uint32_t number, json_cursor *in) {
+    if (level->nested.count) return read_parent_item(t, level, number, in);
+    cell *row;
+    TRY(add_row(t, &row));
+    row[level->first_cell].size = number;
+    path_tree_extract(&level->tree, in, row + level->first_cell + 1);
     return in->trouble;
 }
 
@@ -74,6 +86,7 @@ static status find_items(tabulation *t, const json_level *level, size_t depth, j
     if (depth == level->path.count) return read_item(t, level, 1, in);
     json_step step = level->path.items[depth];
     if (step.kind == STEP_EVERY_ELEMENT) return read_elements(t, level, in);
+    if (in->index) return json_seek(in, &step) ? find_items(t, level, depth + 1, in) : OK;
     bool by_key = step.kind == STEP_KEY, is_found = false;
     if (json_peek(in) != (by_key ? JSON_OBJECT : JSON_ARRAY)) {
         json_skip(in);
@@ -97,9 +110,10 @@ static status read_document(tabulation *t, size_t row) {
     str document = vector_is_null(in->args, row) ? (str){0} : vector_str(in->args, row);
     json_cursor cursor = json_cursor_of(&in->cx->scratch, document, JSON_AS_SPARK_EXTRACTS);
     size_t first = t->rows;
+    json_use_index(&cursor, &t->index);
     TRY(find_items(t, &t->table->top, 0, &cursor));
     t->saw_unusual |= cursor.saw_unusual;
-    if (!cursor.failed && json_at_end(&cursor)) return OK;
+    if (!cursor.failed && (cursor.index || json_at_end(&cursor))) return OK;
     t->rows = first;
     if (!t->table->fails_on_bad_document) return OK;
     return fail(in->cx, ERR_MALFORMED_RECORD_IN_PARSING__WITHOUT_SUGGESTION, in->call->at,
@@ -107,14 +121,14 @@ static status read_document(tabulation *t, size_t row) {
                 STR_ARGS(json_excerpt(document)));
 }
 
-static status read_cell(ctx *cx, json_column_kind kind, cell noted, datum *out) {
-    *out = (datum){.is_null = noted.number == 0 || (kind == COLUMN_VALUE && !noted.spelling)};
+static status read_cell(ctx *cx, json_column_kind kind, size_t number, str spelling, datum *out) {
+    *out = (datum){.is_null = number == 0 || (kind == COLUMN_VALUE && !spelling.data)};
     if (out->is_null) return OK;
     if (kind != COLUMN_VALUE) {
-        out->integer = kind == COLUMN_EXISTS ? noted.spelling != NULL : noted.number;
+        out->integer = kind == COLUMN_EXISTS ? spelling.data != NULL : (int64_t)number;
         return OK;
     }
-    return json_spelling_as_text(&cx->scratch, (str){noted.spelling, noted.size}, out);
+    return json_spelling_as_text(&cx->scratch, spelling, out);
 }
 
 static status apply_fallbacks(const tabulation *t, const json_column *wanted, const cell *cells, const vector *raw,
@@ -123,11 +137,11 @@ static status apply_fallbacks(const tabulation *t, const json_column *wanted, co
     if (!wanted->on_empty.fails && wanted->on_empty.value.is_null && wanted->on_error.value.is_null) return OK;
     TRY(vector_copy(&cx->scratch, values, values));
     for (size_t row = 0; row < raw->count; row++) {
-        cell noted = cells[row * t->table->columns.count];
-        bool is_empty = noted.number > 0 && !noted.spelling && wanted->kind == COLUMN_VALUE;
+        const cell *own = cells + row * t->table->cell_count;
+        bool is_empty = own->size > 0 && !own[1 + wanted->node].data && wanted->kind == COLUMN_VALUE;
         if (is_empty && wanted->on_empty.fails)
             return fail(cx, ERR_MALFORMED_RECORD_IN_PARSING__WITHOUT_SUGGESTION, wanted->conversion->at,
-                        "Item %u has nothing at the path of `%.*s`.", noted.number, STR_ARGS(wanted->raw.name));
+                        "Item %zu has nothing at the path of `%.*s`.", own->size, STR_ARGS(wanted->raw.name));
         if (is_empty)
             vector_set_scalar(values, row, &wanted->on_empty.value);
         else if (vector_is_null(values, row) && !vector_is_null(raw, row))
@@ -139,20 +153,19 @@ static status apply_fallbacks(const tabulation *t, const json_column *wanted, co
 static status convert_rows(const tabulation *t, size_t index, size_t first, size_t count, vector *out) {
     ctx *cx = t->in->cx;
     const json_column *wanted = &t->table->columns.items[index];
-    size_t width = t->table->columns.count;
-    const cell *cells = t->cells + first * width + index;
+    size_t width = t->table->cell_count;
+    const cell *cells = t->cells + first * width + wanted->level->first_cell, *spellings = cells + 1 + wanted->node;
     bool may_be_plain = wanted->kind == COLUMN_VALUE && !t->saw_unusual;
     vector raw;
     TRY(vector_new(&cx->scratch, wanted->raw.type, count, &raw));
     for (size_t row = 0; row < count; row++) {
-        cell noted = cells[row * width];
-        str plain;
-        if (may_be_plain && noted.spelling && json_usual_text((str){noted.spelling, noted.size}, &plain)) {
+        str spelling = spellings[row * width], plain;
+        if (may_be_plain && spelling.data && json_usual_text(spelling, &plain)) {
             ((str *)raw.data)[row] = plain;
             continue;
         }
         datum value;
-        TRY(read_cell(cx, wanted->kind, noted, &value));
+        TRY(read_cell(cx, wanted->kind, cells[row * width].size, spelling, &value));
         if (value.is_null) TRY(vector_allow_nulls(&cx->scratch, &raw));
         if (wanted->kind == COLUMN_VALUE && !value.is_null)
             ((str *)raw.data)[row] = value.bytes;
@@ -167,6 +180,7 @@ static status convert_rows(const tabulation *t, size_t index, size_t first, size
 
 static status convert_column(const tabulation *t, size_t index, vector *out) {
     size_t part_count = size_max(1, divide_up(t->rows, MAX_BATCH_ROWS));
+    if (part_count == 1) return convert_rows(t, index, 0, t->rows, out);
     vector *parts;
     TRY(ALLOCATE(&t->in->cx->scratch, parts, part_count));
     for (size_t i = 0; i < part_count; i++)
@@ -179,14 +193,17 @@ static status expand_table(const invocation *in, expansion *out) {
     arena *scope = &in->cx->scratch;
     tabulation t = {.in = in, .table = in->call->detail, .capacity = in->count};
     list_range *ranges;
-    TRY(ALLOCATE(scope, t.found, t.table->node_count));
-    TRY(ALLOCATE(scope, t.cells, t.capacity * t.table->columns.count));
+    TRY(json_index_for_call(in, &t.index));
+    TRY(ALLOCATE(scope, t.parents, t.table->cell_count));
+    TRY(ALLOCATE(scope, t.cells, t.capacity * t.table->cell_count));
     TRY(ALLOCATE(scope, ranges, in->count));
-    for (size_t row = 0; row < in->count; row++) {
+    for (size_t row = 0; row < out->row_count; row++) {
         size_t first = t.rows;
         TRY(read_document(&t, row));
         out->sizes[row] = (uint32_t)(t.rows - first);
         ranges[row] = (list_range){(uint32_t)first, out->sizes[row]};
+        /* Stopping where a batch is about full keeps the cells, and the text that they point to, in the cache. */
+        if (t.rows + 2 * out->sizes[row] > MAX_BATCH_ROWS) out->row_count = row + 1;
     }
     for (size_t i = 0; i < t.table->columns.count; i++) {
         out->columns[i].ranges = ranges;

@@ -14,6 +14,7 @@ typedef struct json_fallback {
 
 typedef struct json_column {
     json_column_kind kind;
+    const struct json_level *level;
     size_t node;      /* in its level's tree */
     column raw;       /* what the document gives: text, whether the path exists, or the row's number */
     expr *conversion; /* of `raw` */
@@ -24,7 +25,7 @@ typedef struct json_column {
 typedef struct json_level {
     json_path path; /* only its last step may be [*] */
     path_tree tree;
-    size_t first_node; /* among the nodes of all the levels */
+    size_t first_cell; /* in a row; it has one for its item's number, then one for each node */
     index_list columns;
     LIST(struct json_level *) nested;
 } json_level;
@@ -32,6 +33,6 @@ typedef struct json_level {
 typedef struct json_table {
     json_level top;
     LIST(json_column) columns;
-    size_t node_count;
+    size_t cell_count;
     bool fails_on_bad_document;
 } json_table;

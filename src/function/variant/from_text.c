@@ -5,26 +5,32 @@
 #include "function/variant/from_text.h"
 
 #include "function/evaluate.h"
+#include "function/json/arguments.h"
 #include "function/variant/cast.h"
 #include "value/number.h"
 #include "value/utf8.h"
 #include "value/variant/build.h"
 
 typedef struct location {
-    uint32_t offset, size; /* the size is 0 where the path leads nowhere */
+    uint32_t offset;
+    uint32_t size : 31; /* 0 where the path leads nowhere */
+    bool is_plain : 1;  /* there is no escape */
 } location;
 
-static status locate_in_document(arena *scope, const path_tree *tree, str document, str *found, location *places,
-                                 str *out) {
+static status locate_in_document(arena *scope, const path_tree *tree, json_index *index, str document, str *found,
+                                 location *places, str *out) {
     /* Text this short has no string that is too long, and cannot make a variant that is too large. */
-    if (document.size > MAX_VARIANT_STRING_UNITS || !utf8_is_valid(document)) return OK;
+    if (document.size > MAX_VARIANT_STRING_UNITS) return OK;
     json_cursor cursor = json_cursor_of(scope, document, 0);
     cursor.proves_keys = true;
+    bool is_ascii = json_use_index(&cursor, index) && index->is_ascii;
+    if (!is_ascii && !utf8_is_valid(document)) return OK;
     path_tree_extract(tree, &cursor, found);
     if (cursor.failed) return cursor.trouble;
     for (size_t node = 0; node < tree->count; node++) {
-        ptrdiff_t offset = found[node].data ? found[node].data - document.data : 0;
-        places[node] = (location){(uint32_t)offset, (uint32_t)found[node].size};
+        str spelling = found[node].data ? found[node] : (str){document.data, 0};
+        places[node] =
+            (location){(uint32_t)(spelling.data - document.data), (uint32_t)spelling.size, !cursor.saw_unusual};
     }
     *out = (str){(const char *)places, tree->count * sizeof *places};
     return OK;
@@ -35,40 +41,44 @@ static status locate(const invocation *in, vector *out) {
     const path_tree *tree = in->call->detail;
     str *found;
     location *places;
+    json_index index;
+    TRY(json_index_for_call(in, &index));
     TRY(ALLOCATE(scope, found, tree->count));
     TRY(ALLOCATE(scope, places, in->count * tree->count));
     TRY(vector_new(scope, in->call->type, in->count, out));
     str *results = out->data;
     for (size_t row = 0; row < in->count; row++) {
         if (vector_is_null(in->args, row)) continue;
-        TRY(locate_in_document(scope, tree, vector_str(in->args, row), found, places + row * tree->count,
+        TRY(locate_in_document(scope, tree, &index, vector_str(in->args, row), found, places + row * tree->count,
                                &results[row]));
     }
     return OK;
 }
 
-/* Strings and integers that already are what is wanted need no cast. */
-static bool read_directly(json_cursor cursor, type wanted, datum *out) {
-    json_kind kind = json_peek(&cursor);
-    if (kind == JSON_STRING && wanted.id == TYPE_STRING) {
-        out->bytes = json_take_scalar(&cursor).text;
-        return !cursor.failed;
-    }
-    if (kind != JSON_NUMBER || !type_is_integral(wanted)) return false;
-    json_scalar number = json_take_scalar(&cursor);
-    return number.is_integer && number_parse_integer(number.text, &out->integer) && integral_fits(wanted, out->integer);
-}
-
 static status read_spelling(const invocation *in, variant_builder *builder, str spelling, datum *out) {
     const located_path *wanted = in->call->detail;
     json_cursor cursor = json_cursor_of(&in->cx->scratch, spelling, 0);
-    *out = (datum){.is_null = spelling.size == 0};
-    if (out->is_null || read_directly(cursor, in->call->type, out)) return OK;
+    *out = (datum){0};
+    if (spelling.data[0] == '"' && in->call->type.id == TYPE_STRING) {
+        out->bytes = json_take_scalar(&cursor).text;
+        return cursor.trouble;
+    }
     str part;
     TRY(variant_add_json(builder, &cursor));
     TRY(variant_finish(builder, &part));
     conversion how = {type_of(TYPE_VARIANT), in->call->type, wanted->mode, in->call->zone, in->call->at};
     return cast_variant_part(in->cx, &how, variant_of(part), out);
+}
+
+/* Plain strings and integers that already are what is wanted need no cast. */
+static inline bool read_directly(str spelling, bool is_plain, type wanted, datum *out) {
+    out->is_null = spelling.size == 0;
+    if (out->is_null) return true;
+    if (type_is_integral(wanted))
+        return number_parse_integer(spelling, &out->integer) && integral_fits(wanted, out->integer);
+    if (wanted.id != TYPE_STRING || !is_plain || spelling.data[0] != '"') return false;
+    out->bytes = str_slice(spelling, 1, spelling.size - 1);
+    return true;
 }
 
 static status read_unlocated_rows(const invocation *in, datum *values) {
@@ -89,12 +99,13 @@ static status read_unlocated_rows(const invocation *in, datum *values) {
 }
 
 /* It has no data in a row that is NULL or has no locations. */
-static inline str spelling_in_row(const invocation *in, size_t row) {
+static inline str spelling_in_row(const invocation *in, size_t row, bool *is_plain) {
     const located_path *wanted = in->call->detail;
     str places = vector_str(&in->args[1], row);
     if (places.size == 0 || vector_is_null(in->args, row)) return (str){0};
     location place;
     memcpy(&place, places.data + wanted->node * sizeof place, sizeof place);
+    *is_plain = place.is_plain;
     return (str){vector_str(in->args, row).data + place.offset, place.size};
 }
 
@@ -105,12 +116,12 @@ static status read_path(const invocation *in, vector *out) {
     TRY(ALLOCATE(&in->cx->scratch, values, in->count));
     TRY(read_unlocated_rows(in, values));
     for (size_t row = 0; row < in->count; row++) {
-        if (row + ROWS_AHEAD < in->count) __builtin_prefetch(spelling_in_row(in, row + ROWS_AHEAD).data);
-        str spelling = spelling_in_row(in, row);
-        if (spelling.data)
+        bool is_plain = false;
+        if (row + ROWS_AHEAD < in->count) __builtin_prefetch(spelling_in_row(in, row + ROWS_AHEAD, &is_plain).data);
+        str spelling = spelling_in_row(in, row, &is_plain);
+        if (vector_is_null(in->args, row)) values[row] = NULL_DATUM;
+        if (spelling.data && !read_directly(spelling, is_plain, in->call->type, &values[row]))
             TRY(read_spelling(in, &builder, spelling, &values[row]));
-        else if (vector_is_null(in->args, row))
-            values[row] = NULL_DATUM;
     }
     return vector_from_datums(&in->cx->scratch, in->call->type, values, in->count, out);
 }

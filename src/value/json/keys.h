@@ -19,19 +19,21 @@ static inline void key_proof_start(key_proof *proof) {
 
 static inline uint32_t key_fingerprint(str key) {
     const uint64_t multiplier = 0x9E3779B97F4A7C15;
+    const uint8_t *bytes = (const uint8_t *)key.data;
     uint64_t mixed = key.size;
-    uint32_t word = 0;
-    if (key.size < sizeof word) {
-        for (size_t i = 0; i < key.size; i++)
-            word = word << 8 | (uint8_t)key.data[i];
-    } else {
-        for (size_t i = 0; i + sizeof word < key.size; i += sizeof word) {
-            memcpy(&word, key.data + i, sizeof word);
-            mixed = (mixed ^ word) * multiplier;
+    if (key.size >= sizeof(uint32_t)) {
+        uint32_t first, last;
+        for (size_t i = sizeof first; i + sizeof last < key.size; i += sizeof first) {
+            memcpy(&first, bytes + i, sizeof first);
+            mixed = (mixed ^ first) * multiplier;
         }
-        memcpy(&word, key.data + key.size - sizeof word, sizeof word);
+        memcpy(&first, bytes, sizeof first);
+        memcpy(&last, bytes + key.size - sizeof last, sizeof last);
+        mixed += (uint64_t)first << 32 | last;
+    } else if (key.size > 0) {
+        mixed |= (uint64_t)bytes[0] << 8 | (uint64_t)bytes[key.size / 2] << 16 | (uint64_t)bytes[key.size - 1] << 24;
     }
-    return (uint32_t)((mixed ^ word) * multiplier >> 32);
+    return (uint32_t)(mixed * multiplier >> 32);
 }
 
 static inline bool key_proof_add(key_proof *proof, str key) {
@@ -45,4 +47,26 @@ static inline bool key_proof_add(key_proof *proof, str key) {
     proof->buckets |= bucket;
     proof->fingerprints[proof->count++] = fingerprint;
     return true;
+}
+
+/* A cheaper test that keys differ, which stays in registers and has doubts more often. Zeroed is empty. */
+typedef struct key_filter {
+    uint64_t seen[2];
+    int count;
+} key_filter;
+
+/* May read the quote before the key. */
+static inline void key_filter_add(key_filter *filter, str key) {
+    uint16_t tail;
+    filter->count++;
+    if (__builtin_expect(key.size == 0, false)) return; /* which leaves a doubt */
+    memcpy(&tail, key.data + key.size - sizeof tail, sizeof tail);
+    uint32_t mixed = (((uint32_t)tail << 16) + (uint8_t)key.data[0] * 8U + (uint32_t)key.size) * 0x9E3779B1;
+    filter->seen[0] |= UINT64_C(1) << (mixed >> 26);
+    filter->seen[1] |= UINT64_C(1) << (mixed >> 20) % 64;
+}
+
+static inline bool key_filter_is_sure(const key_filter *filter) {
+    return __builtin_popcountll(filter->seen[0]) == filter->count ||
+           __builtin_popcountll(filter->seen[1]) == filter->count;
 }

@@ -85,6 +85,7 @@ status path_tree_add(arena *scope, path_tree *tree, json_path path, size_t *node
             while (*link)
                 link = &tree->items[*link].next_sibling;
             *link = child;
+            tree->items[*node].child_count++;
         }
         *node = child;
     }
@@ -136,8 +137,80 @@ static const char *after_searched_container(const path_tree *tree, size_t node, 
     return *at == '{' ? after_items(tree, node, in, at, '}', found) : after_items(tree, node, in, at, ']', found);
 }
 
+/* The same search through an index, which can stop once it has what it wants. */
+static str search_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener, str *found);
+
+HOT str spelling_of_container(const json_index *index, const json_mark *opener) {
+    const char *start = mark_place(index, *opener);
+    return (str){start, (size_t)(mark_place(index, *closer_of(index, opener)) - start) + 1};
+}
+
+HOT void search_item_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *mark,
+                           step_kind kind, str *found) {
+    const json_index index = *in->index;
+    const path_node *nodes = tree->items;
+    const json_mark *closer = closer_of(&index, mark);
+    size_t expected = nodes[node].first_child, missing = nodes[node].child_count;
+    if (is_empty_container(&index, mark)) return;
+    for (size_t position = 0; mark != closer; position++, mark = past_value_after(&index, mark)) {
+        size_t child = expected;
+        if (kind == STEP_INDEX) {
+            child = find_child(tree, node, &(json_step){.kind = kind, .index = position});
+        } else {
+            str key = key_after(&index, mark++);
+            if (!has_lead(&nodes[expected], key.data - 1, in->end))
+                child = find_child(tree, node, &(json_step){.kind = kind, .key = key});
+        }
+        if (!child || found[child].data) continue;
+        if (!mark_opens(mark[1]))
+            found[child] = spelling_after(&index, mark);
+        else
+            found[child] = search_marks(tree, child, in, mark + 1, found);
+        if (--missing == 0) return;
+        expected = nodes[child].next_sibling;
+    }
+}
+
+HOT str search_container(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener,
+                         str *found) {
+    if (tree->items[node].first_child) {
+        if (mark_character(*opener) == '{')
+            search_item_marks(tree, node, in, opener, STEP_KEY, found);
+        else
+            search_item_marks(tree, node, in, opener, STEP_INDEX, found);
+    }
+    return spelling_of_container(in->index, opener);
+}
+
+static str search_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener,
+                        str *found) {
+    return search_container(tree, node, in, opener, found);
+}
+
+bool json_seek(json_cursor *in, const json_step *step) {
+    bool by_key = step->kind == STEP_KEY;
+    if (json_look(in) != (by_key ? '{' : '[')) return false;
+    const json_index *index = in->index;
+    const json_mark *mark = json_mark_at(in, in->next), *closer = closer_of(index, mark);
+    if (is_empty_container(index, mark)) return false;
+    for (size_t position = 0; mark != closer; position++, mark = past_value_after(index, mark)) {
+        if (by_key ? !json_same_key(key_after(index, mark++), step->key) : position != step->index) continue;
+        in->next = after_mark(in, mark);
+        in->depth++;
+        return true;
+    }
+    return false;
+}
+
 void path_tree_extract(const path_tree *tree, json_cursor *in, str *found) {
-    memset(found, 0, tree->count * sizeof *found);
+    for (size_t node = 0; node < tree->count; node++)
+        found[node].data = NULL;
     const char *start = after_space(in->next, in->end);
-    if (!move_to(in, start ? after_node(tree, 0, in, start, found) : NULL)) found[0] = (str){in->end, 0};
+    if (in->index && start && (*start == '{' || *start == '[')) {
+        const json_mark *opener = json_mark_at(in, start);
+        found[0] = search_container(tree, 0, in, opener, found);
+        in->next = after_mark(in, closer_of(in->index, opener));
+    } else if (!move_to(in, start ? after_node(tree, 0, in, start, found) : NULL)) {
+        found[0] = (str){in->end, 0};
+    }
 }

@@ -24,7 +24,7 @@ MUST_USE status json_path_parse(arena *scope, str written, path_dialect dialect,
 /* Paths without [*], merged where they start alike. Node 0 is the root, so 0 also marks a missing link. */
 typedef struct path_node {
     json_step step;
-    size_t first_child, next_sibling;
+    size_t first_child, next_sibling, child_count;
     uint64_t lead[2], lead_mask[2]; /* the bytes of "key": if it is short and plain; otherwise the mask is empty */
 } path_node;
 
@@ -35,3 +35,7 @@ MUST_USE status path_tree_add(arena *scope, path_tree *tree, json_path path, siz
 /* Takes one value. found[node] becomes the spelling of what that path leads to, or has no data if it leads nowhere.
  * Of two members with one key, the first counts. */
 void path_tree_extract(const path_tree *tree, json_cursor *in, str *found);
+
+/* Moves a cursor that has an index to one member or element of its next value, if there is one. Only that may then
+ * be taken. */
+bool json_seek(json_cursor *in, const json_step *step);

@@ -5,6 +5,24 @@
 
 #include <math.h>
 
+static const index_kernels *kernels_for(isa_level isa) {
+#if defined(__x86_64__)
+    bool permutes_bytes =
+        __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni");
+    return index_kernels_for(isa == ISA_AVX512 && !permutes_bytes ? ISA_AVX2 : isa);
+#else
+    (void)isa;
+    return &index_kernels_baseline;
+#endif
+}
+
+status json_index_create(arena *scope, isa_level isa, size_t most_marks, json_index *out) {
+    enum { OVERRUN = 1024 }; /* the kernels check for room now and then, and write whole vectors */
+    *out = (json_index){.kernels = kernels_for(isa), .capacity = size_min(most_marks, MOST_MARKS)};
+    TRY(ALLOCATE(scope, out->marks, out->capacity + OVERRUN));
+    return ALLOCATE(scope, out->spans, out->capacity + OVERRUN);
+}
+
 bool json_reject(json_cursor *in) {
     if (!in->failed) in->failed_at = in->next;
     in->failed = true;
@@ -52,6 +70,11 @@ static int32_t take_escape(json_cursor *in) {
     return 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
 }
 
+const char *json_after_strict_escape(const char *at, const char *end) {
+    json_cursor in = {.next = at, .end = end};
+    return take_escape(&in) < 0 ? NULL : in.next;
+}
+
 /* The rest of a string, from its first escape or control character. `out` is absent when it is only validated. */
 const char *json_after_unusual_string(json_cursor *in, const char *start, char quote, str *out) {
     text decoded = {.scope = in->scope};
@@ -95,6 +118,7 @@ const char *json_after_word(const json_cursor *in, const char *start, json_scala
 }
 
 const char *json_after_container(json_cursor *in, const char *at) {
+    if (in->index) return after_mark(in, closer_of(in->index, json_mark_at(in, at)));
     const char *end = in->end;
     char closer = *at == '{' ? '}' : ']';
     key_proof proof;

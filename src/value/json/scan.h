@@ -2,7 +2,7 @@
  * It builds nothing. A fault sets `failed` and moves to the end, so every loop over members or elements then stops. */
 #pragma once
 
-#include "base/text.h"
+#include "value/json/index.h"
 
 /* What is accepted beyond RFC 8259. */
 enum {
@@ -33,7 +33,9 @@ typedef struct json_cursor {
     bool proves_keys; /* skipping and extracting also fail where keys.h cannot vouch for an object */
     bool saw_unusual; /* an escape, a control character or an exponent */
     const char *failed_at;
-    status trouble; /* a failure that is not the text's fault */
+    status trouble;          /* a failure that is not the text's fault */
+    const json_index *index; /* optional */
+    const json_mark *mark;   /* in it; none before this one is at or after `next` */
 } json_cursor;
 
 typedef struct json_scalar {
@@ -45,6 +47,32 @@ typedef struct json_scalar {
 static inline json_cursor json_cursor_of(arena *scope, str document, unsigned leniency) {
     const char *start = document.size ? document.data : "";
     return (json_cursor){.next = start, .end = start + document.size, .scope = scope, .leniency = leniency};
+}
+
+/* As json_cursor_of, for another document, and faster than copying one. */
+static inline void json_restart(json_cursor *in, str document) {
+    in->next = document.size ? document.data : "";
+    in->end = in->next + document.size;
+    in->depth = 0;
+    in->just_opened = in->failed = in->saw_unusual = false;
+    in->index = NULL;
+}
+
+/* Indexes a new cursor's document, if that can be done. It serves until `index` is built again. */
+static inline bool json_use_index(json_cursor *in, json_index *index) {
+    if (!index->kernels->build(index, (str){in->next, (size_t)(in->end - in->next)}, in->proves_keys)) return false;
+    in->index = index;
+    in->mark = index->marks;
+    in->saw_unusual = index->has_escapes || index->has_exponents;
+    return true;
+}
+
+/* The mark of the bracket at `at`, which the cursor has not passed. */
+static inline const json_mark *json_mark_at(const json_cursor *in, const char *at) {
+    const json_mark *mark = in->mark;
+    while (mark_place(in->index, *mark) < at)
+        mark++;
+    return mark;
 }
 
 static inline bool json_is_space(char c) {

@@ -14,6 +14,7 @@
 #define HOT static inline __attribute__((always_inline))
 
 const char *json_after_unusual_string(json_cursor *in, const char *start, char quote, str *out);
+const char *json_after_strict_escape(const char *at, const char *end);
 const char *json_after_word(const json_cursor *in, const char *start, json_scalar *out);
 const char *json_after_container(json_cursor *in, const char *at);
 
@@ -21,6 +22,11 @@ HOT bool move_to(json_cursor *in, const char *at) {
     if (!at) return json_reject(in);
     in->next = at;
     return true;
+}
+
+HOT const char *after_mark(json_cursor *in, const json_mark *mark) {
+    in->mark = mark + 1;
+    return mark_place(in->index, *mark) + 1;
 }
 
 /* Most strings are short, so wider vectors would not repay a call through the kernel table. */

@@ -1,0 +1,200 @@
+/* index_kernels.c: builds a json_index in three steps, none of which looks at most bytes on their own.
+ * 1. For each group of 64-byte strides, token_masks.h finds what is inside strings, and checks the tokens outside.
+ * 2. The marks among them are listed.
+ * 3. The marks must nest as containers do.
+ * Escapes and exponents are rarer, and go to the steps of tokens.h. */
+#include "value/json/index.h"
+
+#if defined(BUILDING_AVX2) || defined(BUILDING_AVX512)
+
+#include "value/json/token_masks.h"
+#include "value/json/tokens.h"
+
+/* Checks a group's escapes, and gives the bytes that they hide. On a fault, `*checked` becomes SIZE_MAX. */
+SIDEWAYS lanes escaped_bytes(str document, size_t first, lanes backslashes, size_t *checked) {
+    uint64_t escaped[GROUP_STRIDES + 1] = {*checked == first + 1};
+    for (size_t lane = 0; lane < GROUP_STRIDES; lane++) {
+        for (uint64_t bits = backslashes[lane]; bits; bits &= bits - 1) {
+            size_t at = lane * STRIDE_BYTES + (size_t)__builtin_ctzll(bits);
+            if (first + at < *checked) continue;
+            const char *after = json_after_strict_escape(document.data + first + at, document.data + document.size);
+            *checked = after ? (size_t)(after - document.data) : SIZE_MAX;
+            escaped[(at + 1) / STRIDE_BYTES] |= UINT64_C(1) << (at + 1) % STRIDE_BYTES;
+        }
+    }
+    return lanes_load(escaped);
+}
+
+HOT bool ends_atom(char c) {
+    return c == ',' || c == '}' || c == ']' || json_is_space(c);
+}
+
+/* `marks` are bytes that follow a digit, and can only start an exponent. */
+static bool are_exponents(str document, size_t at, uint64_t marks) {
+    json_cursor in = json_cursor_of(NULL, document, 0);
+    in.depth = 1;
+    for (; marks; marks &= marks - 1) {
+        const char *mark = in.next + at + __builtin_ctzll(marks), *start = mark;
+        while (start > in.next && (ascii_is_digit(start[-1]) || start[-1] == '.'))
+            start--;
+        const char *after = after_number(&in, start, &(json_scalar){0});
+        if (!after || after <= mark || after == in.end || !ends_atom(*after)) return false;
+    }
+    return true;
+}
+
+/* May write a few more marks than it should. */
+SIDEWAYS json_mark *write_marks(json_mark *out, const char *start, size_t at, uint64_t bits) {
+    json_mark *end = out + __builtin_popcountll(bits);
+#if defined(BUILDING_AVX512)
+    enum { LANES = 16 };
+    __m512i characters = _mm512_maskz_loadu_epi8(bits, start),
+            base = _mm512_set1_epi32((int)(at << MARK_CHARACTER_BITS));
+    __m512i offsets = _mm512_mask_compress_epi8(byte_numbers(), bits, byte_numbers());
+    characters = _mm512_mask_compress_epi8(characters, bits, characters);
+    for (;;) {
+        __m512i marks = _mm512_slli_epi32(_mm512_cvtepu8_epi32(_mm512_castsi512_si128(offsets)), MARK_CHARACTER_BITS);
+        _mm512_storeu_si512(out, marks | base | _mm512_cvtepu8_epi32(_mm512_castsi512_si128(characters)));
+        out += LANES;
+        if (__builtin_expect(out >= end, true)) return end;
+        offsets = _mm512_alignr_epi32(offsets, offsets, LANES / sizeof(uint32_t));
+        characters = _mm512_alignr_epi32(characters, characters, LANES / sizeof(uint32_t));
+    }
+#else
+    /* Several at a time, wanted or not, so that the loop's length is predictable. */
+    while (bits) {
+        for (int i = 0; i < 6; i++, bits = _blsr_u64(bits)) {
+            size_t bit = _tzcnt_u64(bits) % STRIDE_BYTES;
+            *out++ = (json_mark)(at + bit) << MARK_CHARACTER_BITS | (uint8_t)start[bit];
+        }
+    }
+    return end;
+#endif
+}
+
+/* Steps 1 and 2. Gives the end of the marks, or NULL. */
+SIDEWAYS json_mark *list_marks(json_index *index, str document) {
+    token_check check = {0};
+    json_mark *marks = index->marks;
+    size_t escapes_checked = 0;
+    for (size_t first = 0; first < document.size; first += GROUP_BYTES) {
+        size_t size = size_min(document.size - first, GROUP_BYTES);
+        sideways_text text = read_sideways(document.data + first, size);
+        lanes quotes = spelling(&text, '"'), backslashes = spelling(&text, '\\'), marked, exponents;
+        if (__builtin_expect(any_bit(backslashes) || escapes_checked > first, false)) {
+            quotes &= ~escaped_bytes(document, first, backslashes, &escapes_checked);
+            if (escapes_checked == SIZE_MAX) return NULL;
+        }
+        lanes faults = check_tokens(&check, &text, quotes, &marked, &exponents);
+        if (marks > index->marks + index->capacity) return NULL;
+        for (size_t at = 0; at < size; at += STRIDE_BYTES)
+            marks = write_marks(marks, document.data + first + at, first + at, marked[at / STRIDE_BYTES]);
+        if (__builtin_expect(!any_bit(faults | exponents), true)) continue;
+        if (any_bit(faults)) return NULL;
+        index->has_exponents = true;
+        for (size_t lane = 0; lane < GROUP_STRIDES; lane++)
+            if (!are_exponents(document, first + lane * STRIDE_BYTES, exponents[lane])) return NULL;
+    }
+    index->has_escapes = escapes_checked > 0;
+    index->has_spaces = any_bit(check.spaces);
+    index->is_ascii = !any_bit(check.beyond_ascii);
+    return ends_within_word(&check) ? NULL : marks;
+}
+
+/* Step 3. Each of these takes an opener, and gives the mark after its closer, or NULL. */
+static const json_mark *past_proven(const json_index *index, const json_mark *opener, unsigned depth);
+static const json_mark *past_unproven(const json_index *index, const json_mark *opener, unsigned depth);
+
+HOT const json_mark *past_any(const json_index *index, const json_mark *opener, unsigned depth, bool proves_keys) {
+    return proves_keys ? past_proven(index, opener, depth) : past_unproven(index, opener, depth);
+}
+
+HOT const json_mark *close_container(const json_index *index, const json_mark *opener, const json_mark *closer) {
+    if (mark_character(*closer) != mark_character(*opener) + ('}' - '{')) return NULL;
+    index->spans[opener - index->marks] = (uint32_t)(closer - opener);
+    return closer + 1;
+}
+
+static bool prove_keys(const json_index *index, const json_mark *mark, const json_mark *end) {
+    key_proof proof;
+    key_proof_start(&proof);
+    for (; mark != end; mark = past_value_after(index, mark + 1))
+        if (!key_proof_add(&proof, key_after(index, mark))) return false;
+    return true;
+}
+
+HOT bool has_doubts(const key_filter *keys, const json_mark *opener, const json_mark *closer) {
+    return !key_filter_is_sure(keys) || (*closer - *opener) >> MARK_CHARACTER_BITS > LONGEST_PROVEN_KEY;
+}
+
+HOT const json_mark *past_object(const json_index *index, const json_mark *opener, unsigned depth, bool proves_keys) {
+    const json_mark *mark = opener;
+    key_filter keys = {0};
+    if (depth > MAX_JSON_DEPTH) return NULL;
+    if (mark_character(mark[1]) == '}')
+        return spelling_after(index, mark).size ? NULL : close_container(index, opener, mark + 1);
+    do {
+        if (mark_character(mark[1]) != ':') return NULL;
+        if (proves_keys) key_filter_add(&keys, key_after(index, mark));
+        mark += 2;
+        if (mark_opens(*mark) && !(mark = past_any(index, mark, depth + 1, proves_keys))) return NULL;
+    } while (mark_character(*mark) == ',');
+    if (proves_keys && has_doubts(&keys, opener, mark) && !prove_keys(index, opener, mark)) return NULL;
+    return close_container(index, opener, mark);
+}
+
+HOT const json_mark *past_container(const json_index *index, const json_mark *opener, unsigned depth,
+                                    bool proves_keys) {
+    if (mark_character(*opener) == '{') return past_object(index, opener, depth, proves_keys);
+    if (depth > MAX_JSON_DEPTH) return NULL;
+    const json_mark *mark = opener;
+    do {
+        mark++;
+        if (mark_character(*mark) == '{')
+            mark = past_object(index, mark, depth + 1, proves_keys);
+        else if (mark_character(*mark) == '[')
+            mark = past_any(index, mark, depth + 1, proves_keys);
+        if (!mark) return NULL;
+    } while (mark_character(*mark) == ',');
+    return close_container(index, opener, mark);
+}
+
+static const json_mark *past_proven(const json_index *index, const json_mark *opener, unsigned depth) {
+    return past_container(index, opener, depth, true);
+}
+
+static const json_mark *past_unproven(const json_index *index, const json_mark *opener, unsigned depth) {
+    return past_container(index, opener, depth, false);
+}
+
+static bool has_escaped_key(const json_index *index, const json_mark *end) {
+    for (const json_mark *mark = index->marks; mark + 1 < end; mark++) {
+        if (mark_character(mark[1]) != ':') continue;
+        str key = key_after(index, mark);
+        if (memchr(key.data, '\\', key.size)) return true;
+    }
+    return false;
+}
+
+WITH_BYTE_PERMUTES static bool build(json_index *index, str document, bool proves_keys) {
+    if (document.size == 0 || document.size > LONGEST_INDEXED_DOCUMENT) return false;
+    index->text = document.data;
+    index->has_exponents = false;
+    json_mark *end = list_marks(index, document);
+    if (!end) return false;
+    *end = 0;
+    if (!mark_opens(index->marks[0]) || past_any(index, index->marks, 1, proves_keys) != end) return false;
+    return !index->has_escapes || !has_escaped_key(index, end);
+}
+
+#else
+
+/* With narrower vectors, an index costs more than it saves. */
+static bool build(json_index *index, str document, bool proves_keys) {
+    (void)index, (void)document, (void)proves_keys;
+    return false;
+}
+
+#endif
+
+const index_kernels ISA(index_kernels) = {build};
