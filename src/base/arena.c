@@ -112,6 +112,13 @@ status arena_children(arena *parent, size_t count, arena **out) {
     return OK;
 }
 
+size_t arena_bytes(const arena *scope) {
+    size_t total = 0;
+    for (const arena_block *block = scope->blocks; block; block = block->previous)
+        total += block->size;
+    return total - (scope->blocks ? (size_t)(scope->end - scope->next) : 0);
+}
+
 arena_mark arena_save(const arena *scope) {
     return (arena_mark){.block = scope->blocks, .cleanups = scope->cleanups, .next = scope->next};
 }

@@ -30,6 +30,8 @@ MUST_USE status arena_defer(arena *scope, void (*cleanup)(void *), void *object)
 /* `count` arenas, such as one for each worker, that end no later than `parent`. */
 MUST_USE status arena_children(arena *parent, size_t count, arena **out);
 
+size_t arena_bytes(const arena *scope); /* in use, leaving out its children */
+
 arena_mark arena_save(const arena *scope);
 void arena_rewind(arena *scope, arena_mark mark);
 void arena_free(arena *scope); /* leaves it empty and usable */

@@ -49,6 +49,13 @@ size_t key_table_count(const key_table *table) {
     return table->width == 1 ? last->values.count : last->pairs.count;
 }
 
+size_t key_table_bytes(const key_table *table) {
+    size_t total = 0;
+    for (size_t i = 0; i < table->width; i++)
+        total += word_map_bytes(&table->columns[i].values) + word_map_bytes(&table->columns[i].pairs);
+    return total;
+}
+
 static status serialise(arena *scope, const vector *flat, const str **out) {
     str *strings;
     TRY(ALLOCATE(scope, strings, flat->count));

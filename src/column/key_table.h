@@ -21,3 +21,4 @@ MUST_USE status key_table_add(ctx *cx, key_table *table, const vector *keys, siz
 MUST_USE status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 
 size_t key_table_count(const key_table *table);
+size_t key_table_bytes(const key_table *table); /* of its hash tables, which are not in its arena */

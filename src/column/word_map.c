@@ -206,3 +206,8 @@ status word_map_resolve(ctx *cx, word_map *map, map_keys keys, bool add, uint32_
     if (locking) pthread_rwlock_unlock(&map->lock);
     return outcome;
 }
+
+size_t word_map_bytes(const word_map *map) {
+    return map->capacity * sizeof *map->slots + map->small_limit * sizeof *map->small_ids +
+           arena_bytes(&map->long_strings);
+}

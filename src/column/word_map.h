@@ -34,5 +34,7 @@ static inline uint64_t mix_word(uint64_t word) {
 
 MUST_USE status word_map_init(arena *scope, word_map *map, bool shared);
 
+size_t word_map_bytes(const word_map *map);
+
 /* Without `add`, unknown keys get NO_ROW. */
 MUST_USE status word_map_resolve(ctx *cx, word_map *map, map_keys keys, bool add, uint32_t *ids);

@@ -4,6 +4,7 @@
 #include "format/range.h"
 #include "function/temporal/windows.h"
 #include "plan/binder.h"
+#include "plan/event_time.h"
 #include "sql/parse.h"
 
 struct time_window {
@@ -140,6 +141,18 @@ static status merge_sessions(binder *b, expr_list keys, expr **start, expr **end
     return compute_over(b, STR("max(b) OVER (ORDER BY a)"), EXPR_LIST(*start, *end), keys, node, end);
 }
 
+/* A stream's rows wait in an operator of their own until their session is over. */
+static status merge_stream_sessions(binder *b, const time_window *window, expr_list other_keys, plan **node) {
+    TRY(plan_new(b->scope, PLAN_SESSIONS, *node, NULL, node));
+    plan *sessions = *node;
+    sessions->at = window->call->at;
+    for (size_t i = 0; i < SESSION_BOUNDS; i++)
+        TRY(PUSH(b->scope, &sessions->keys, window->value->args.items[i]));
+    for (size_t i = 0; i < other_keys.count; i++)
+        TRY(PUSH(b->scope, &sessions->keys, other_keys.items[i]));
+    return OK;
+}
+
 static status plan_sessions(binder *b, const time_window *window, const grouping *groups, expr *time, plan **node) {
     expr *start = time, *end;
     TRY(expr_call(b->cx, b->scope, "+", window->call->at, &end, time, window->call->args.items[SESSION_WINDOW_GAP]));
@@ -150,19 +163,22 @@ static status plan_sessions(binder *b, const time_window *window, const grouping
     for (size_t i = 0; i < groups->keys.count; i++)
         if (!expr_uses_any(groups->keys.items[i], (column_list){.items = bounds, .count = COUNT_OF(bounds)}))
             TRY(PUSH(b->scope, &other_keys, groups->keys.items[i]));
-    if (other_keys.count < groups->keys.count) {
-        if (groups->sets.count > 0) return fail_unsupported(b->cx, window->call->at, "session_window in grouping sets");
-        TRY(merge_sessions(b, other_keys, &start, &end, node));
-    }
+    bool merges = other_keys.count < groups->keys.count, is_stream = plan_is_stream(*node);
+    if (merges && groups->sets.count > 0)
+        return fail_unsupported(b->cx, window->call->at, "session_window in grouping sets");
+    if (merges && !is_stream) TRY(merge_sessions(b, other_keys, &start, &end, node));
     TRY(define_column(b, start, window->start, node));
-    return plan_define_as(b->scope, *node, end, window->end);
+    TRY(plan_define_as(b->scope, *node, end, window->end));
+    return merges && is_stream ? merge_stream_sessions(b, window, other_keys, node) : OK;
 }
 
-static status group_by_bounds(binder *b, const time_window *window, grouping *groups) {
+/* A fixed window's end follows from its start, but on a stream it says when the group is complete. */
+static status group_by_bounds(binder *b, const time_window *window, const plan *input, grouping *groups) {
     size_t position = position_among(groups->keys, window->value);
     if (position == NOT_FOUND || groups->sets.count > 0) return OK;
     groups->keys.items[position] = window->value->args.items[0];
-    return is_session(window) ? PUSH(b->scope, &groups->keys, window->value->args.items[1]) : OK;
+    return is_session(window) || plan_is_stream(input) ? PUSH(b->scope, &groups->keys, window->value->args.items[1])
+                                                       : OK;
 }
 
 status plan_time_window(binder *b, const time_window *window, grouping *groups, plan **node) {
@@ -170,5 +186,5 @@ status plan_time_window(binder *b, const time_window *window, grouping *groups, 
     expr *time = window->call->args.items[TIME_WINDOW_TIME];
     TRY(store(b, &time, node));
     TRY(is_session(window) ? plan_sessions(b, window, groups, time, node) : plan_fixed_windows(b, window, time, node));
-    return group_by_bounds(b, window, groups);
+    return group_by_bounds(b, window, *node, groups);
 }

@@ -84,6 +84,10 @@ MUST_USE status bind_set_operation(binder *b, const ast_query *query, relation *
 MUST_USE status combine_relations(binder *b, const ast_query *operation, relation *left, relation *right);
 MUST_USE status require_comparable_rows(binder *b, column_list columns, span at);
 
+/* bind_watermark.c */
+MUST_USE status bind_watermark(binder *b, const ast_query *query, relation *out);
+MUST_USE status bind_deduplicate(binder *b, const ast_query *query, relation *out);
+
 /* bind_pivot.c */
 MUST_USE status bind_pivot(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_unpivot(binder *b, const ast_query *query, relation *out);

@@ -30,11 +30,12 @@ static void describe_join(text *out, const plan *node) {
 
 void plan_describe(text *out, const plan *node) {
     static const char *const names[] = {
-        [PLAN_SCAN] = "Scan",     [PLAN_VALUES] = "Values",       [PLAN_PROJECT] = "Project",
-        [PLAN_FILTER] = "Filter", [PLAN_AGGREGATE] = "Aggregate", [PLAN_SORT] = "Sort",
-        [PLAN_LIMIT] = "Limit",   [PLAN_JOIN] = "Join",           [PLAN_ASOF] = "AsofJoin",
-        [PLAN_UNION] = "Union",   [PLAN_WINDOW] = "Window",       [PLAN_GENERATE] = "Generate",
-        [PLAN_STORED] = "Stored", [PLAN_RECURSE] = "Recurse",
+        [PLAN_SCAN] = "Scan",       [PLAN_VALUES] = "Values",       [PLAN_PROJECT] = "Project",
+        [PLAN_FILTER] = "Filter",   [PLAN_AGGREGATE] = "Aggregate", [PLAN_SORT] = "Sort",
+        [PLAN_LIMIT] = "Limit",     [PLAN_JOIN] = "Join",           [PLAN_ASOF] = "AsofJoin",
+        [PLAN_UNION] = "Union",     [PLAN_WINDOW] = "Window",       [PLAN_GENERATE] = "Generate",
+        [PLAN_STORED] = "Stored",   [PLAN_RECURSE] = "Recurse",     [PLAN_WATERMARK] = "Watermark",
+        [PLAN_PROCESS] = "Process", [PLAN_SESSIONS] = "Sessions",
     };
     text_append_word(out, names[node->kind]);
     if (node->kind == PLAN_JOIN || node->kind == PLAN_ASOF) {

@@ -22,7 +22,10 @@ typedef enum plan_kind {
     PLAN_WATERMARK, /* of a stream: keys[0], a column, is its event time, and comes at most `delay` out of order */
     PLAN_PROCESS,   /* of a stream: `made` is what `processor` yields from `exprs`, for each value of `keys` */
     PLAN_WINDOW_JOIN, /* made[i] = the aggregate call exprs[i] over the right rows of a left row's keys and window */
+    PLAN_SESSIONS, /* of a stream: widens each row's span, the first two `keys`, to its session among the other keys */
 } plan_kind;
+
+enum { SESSION_START, SESSION_END, SESSION_BOUNDS };
 
 /* The binder leaves all of ON in `condition`; the optimiser moves what it can to the keys and to here. */
 typedef struct asof_match {

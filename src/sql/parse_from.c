@@ -5,14 +5,15 @@ static bool at_nearest_by(const parser *p) {
     return token_in(peek(p, 0), "APPROX EXACT") && token_is(peek(p, 1), "NEAREST");
 }
 
-static bool at_join_keyword(const parser *p) {
+bool at_join_keyword(const parser *p) {
     if (looking_at(p, "ASOF JOIN") || looking_at(p, "MATCH_CONDITION (") || at_window_join(p)) return true;
     if (looking_at(p, "ASOF") && token_in(peek(p, 1), "LEFT INNER") && !token_is(peek(p, 2), "ASOF")) return true;
     return token_in(peek(p, 0), "INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI JOIN");
 }
 
 status parse_table_alias(parser *p, ast_query **relation) {
-    if (!skip(p, "AS") && (!can_be_bare_alias(p) || at_join_keyword(p) || at_nearest_by(p) || looking_at(p, "SELECT")))
+    if (!skip(p, "AS") && (!can_be_bare_alias(p) || at_join_keyword(p) || at_nearest_by(p) || looking_at(p, "SELECT") ||
+                           looking_at(p, "DROP DUPLICATES")))
         return OK;
     TRY(new_query(p, QUERY_ALIAS, p->next, *relation, relation));
     str alias = {0};
@@ -21,7 +22,7 @@ status parse_table_alias(parser *p, ast_query **relation) {
     return looking_at(p, "(") ? parse_name_list(p, &(*relation)->columns) : OK;
 }
 
-static status parse_named_relation(parser *p, ast_query **out) {
+status parse_named_relation(parser *p, ast_query **out) {
     size_t first = p->next;
     TRY(new_query(p, QUERY_TABLE, first, NULL, out));
     ast_query *relation = *out;
@@ -78,13 +79,15 @@ static status parse_relation(parser *p, ast_query **out) {
             TRY(is_derived ? parse_query(p, out) : parse_joins(p, out));
             TRY(expect(p, ")"));
         } else {
-            TRY(parse_named_relation(p, out));
+            TRY(at_stream(p) ? parse_stream(p, out) : parse_named_relation(p, out));
         }
         if (skip(p, "TABLESAMPLE (")) TRY(parse_sample(p, out));
+        TRY(parse_watermark(p, out));
         const ast_query *unaliased = *out;
         TRY(parse_table_alias(p, out));
         if (is_derived && *out == unaliased) TRY(new_query(p, QUERY_ALIAS, first, *out, out));
     }
+    TRY(parse_drop_duplicates(p, out));
     const ast_query *bare = (*out)->kind == QUERY_ALIAS ? (*out)->input : *out;
     if (lateral && !is_derived && bare->kind == QUERY_TABLE)
         return fail(p->cx, ERR_INVALID_SQL_SYNTAX__LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC, span_since(p, first),

@@ -13,7 +13,7 @@ static status parse_option_text(parser *p, str *out) {
                     out);
 }
 
-static status parse_options(parser *p, option_list *out) {
+status parse_options(parser *p, option_list *out) {
     TRY(expect(p, "("));
     do {
         option next;

@@ -70,3 +70,12 @@ bool at_pivot(const parser *p);
 MUST_USE status parse_pivot(parser *p, ast_query **relation); /* or UNPIVOT; wraps it */
 MUST_USE status parse_values(parser *p, ast_query **out);
 MUST_USE status parse_table_alias(parser *p, ast_query **relation); /* wraps it, if an alias follows */
+MUST_USE status parse_named_relation(parser *p, ast_query **out);   /* a table, a file or a function */
+bool at_join_keyword(const parser *p);
+MUST_USE status parse_options(parser *p, option_list *out); /* in parentheses */
+
+/* parse_stream.c. The last two wrap the relation, if their clause follows. */
+bool at_stream(const parser *p);
+MUST_USE status parse_stream(parser *p, ast_query **out);
+MUST_USE status parse_watermark(parser *p, ast_query **relation);
+MUST_USE status parse_drop_duplicates(parser *p, ast_query **relation);

@@ -7,7 +7,7 @@
 #include "column/row_store.h"
 #include "plan/plan.h"
 
-/* Event times and watermarks are nanoseconds or microseconds since 1970, as their column's type has them. */
+/* Watermarks are microseconds since 1970. */
 #define NO_WATERMARK INT64_MIN
 #define FINAL_WATERMARK INT64_MAX
 
@@ -64,6 +64,7 @@ typedef struct dataflow {
     LIST(operator_report) operators; /* the stateful ones, as of the last step */
     int64_t watermark;               /* the least of the inputs' */
     bool wants_step;                 /* a step without arrivals might give rows, as when a watermark has moved */
+    bool is_finished;                /* no row can ever follow, as after a LIMIT */
     int64_t next_timer;              /* the processing time at which a step is due; INT64_MAX for none */
 } dataflow;
 

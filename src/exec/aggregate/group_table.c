@@ -125,19 +125,6 @@ static status find_groups(ctx *cx, group_table *table, const batch *rows, new_gr
     return start_groups(table, &keys, found);
 }
 
-static status apply_filter(ctx *cx, const expr *condition, frame *input, aggregate_rows *rows) {
-    uint32_t *passed, *groups;
-    TRY(evaluate_filter(cx, condition, input, &passed, &rows->count));
-    frame whole = *input;
-    TRY(frame_narrow(cx, &whole, passed, rows->count, input));
-    if (!rows->groups) return OK;
-    TRY(ALLOCATE(&cx->scratch, groups, rows->count));
-    for (size_t i = 0; i < rows->count; i++)
-        groups[i] = rows->groups[passed[i]];
-    rows->groups = groups;
-    return OK;
-}
-
 static status skip_repeats(ctx *cx, key_table *seen, size_t operand_count, aggregate_rows *rows) {
     vector *keys;
     uint32_t *ids, *groups = (uint32_t *)rows->groups;
@@ -160,13 +147,8 @@ static status skip_repeats(ctx *cx, key_table *seen, size_t operand_count, aggre
 
 static status update_call(ctx *cx, group_table *table, size_t index, frame input, aggregate_rows rows) {
     const expr *call = table->what->calls.items[index];
-    if (call->filter) TRY(apply_filter(cx, call->filter, &input, &rows));
+    TRY(aggregate_read_operands(cx, call, input, &rows));
     if (rows.count == 0) return OK;
-    vector *operands;
-    TRY(ALLOCATE(&cx->scratch, operands, aggregate_operand_count(call)));
-    for (size_t i = 0; i < aggregate_operand_count(call); i++)
-        TRY(evaluate(cx, *expr_child(call, i), &input, &operands[i]));
-    rows.operands = operands;
     if (call->distinct) TRY(skip_repeats(cx, table->seen[index], aggregate_operand_count(call), &rows));
     return aggregate_update(&(aggregation){cx, table->memory.scope, call}, table->states[index], rows);
 }

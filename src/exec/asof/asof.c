@@ -118,5 +118,6 @@ status open_asof(execution *run, const plan *node, flow **out) {
     TRY(prepare_sides(join));
     TRY(allow_for_clock_changes(join));
     bool must_walk = join->residual || join->near_bound || (node->asof.nearest && node->asof.strict);
-    return must_walk ? index_right(join, out) : methods[run->cx->settings->asof_method](join, out);
+    if (must_walk || join->left.input->endless) return index_right(join, out);
+    return methods[run->cx->settings->asof_method](join, out);
 }

@@ -86,6 +86,7 @@ static status provide_domain(execution *run, const plan *node, flow **left) {
 }
 
 static bool should_build_left(const ctx *cx, const plan *node, const flow *left, const flow *right) {
+    if (left->endless || right->endless) return right->endless;
     if (node->at_most_one || node->join == JOIN_MARK) return false;
     if (node->join >= JOIN_SEMI && (node->condition || node->keys.count == 0)) return false;
     return right->row_estimate > cx->settings->batch_rows && right->row_estimate / 2 > left->row_estimate;

@@ -1,6 +1,36 @@
 /* aggregate.c: drives the methods of any aggregate function. */
 #include "function/aggregate/aggregate.h"
 
+#include "function/evaluate.h"
+
+void archive_plain_state(archive *a, const expr *call, void *state) {
+    archive_bytes(a, state, aggregate_methods_of(call)->state_size);
+}
+
+static status apply_filter(ctx *cx, const expr *condition, frame *input, aggregate_rows *rows) {
+    uint32_t *passed, *groups;
+    TRY(evaluate_filter(cx, condition, input, &passed, &rows->count));
+    frame whole = *input;
+    TRY(frame_narrow(cx, &whole, passed, rows->count, input));
+    if (!rows->groups) return OK;
+    TRY(ALLOCATE(&cx->scratch, groups, rows->count));
+    for (size_t i = 0; i < rows->count; i++)
+        groups[i] = rows->groups[passed[i]];
+    rows->groups = groups;
+    return OK;
+}
+
+status aggregate_read_operands(ctx *cx, const expr *call, frame input, aggregate_rows *rows) {
+    if (call->filter) TRY(apply_filter(cx, call->filter, &input, rows));
+    if (rows->count == 0) return OK;
+    vector *operands;
+    TRY(ALLOCATE(&cx->scratch, operands, aggregate_operand_count(call)));
+    for (size_t i = 0; i < aggregate_operand_count(call); i++)
+        TRY(evaluate(cx, *expr_child(call, i), &input, &operands[i]));
+    rows->operands = operands;
+    return OK;
+}
+
 status aggregate_skip_nulls(arena *scope, const vector *operand, aggregate_rows *rows) {
     if (!operand->nulls) return OK;
     if (!rows->skipped && operand->form != FORM_CONSTANT) {

@@ -2,6 +2,7 @@
  * A state is plain bytes that may be moved, and all zeros is the state of no rows. */
 #pragma once
 
+#include "column/archive.h"
 #include "function/function.h"
 
 typedef struct aggregation {
@@ -39,6 +40,9 @@ typedef struct aggregate_methods {
     /* The state can still take rows afterwards. The result may point into it, or into cx->scratch. */
     status (*finish)(const aggregation *in, void *state, datum *out);
 
+    /* Saves or loads a state, as a stream must. Without this, the function is refused there. */
+    void (*archive)(archive *a, const expr *call, void *state);
+
     /* Optional, for a function that cannot merge: a way to follow a window's frame without reading all of it again.
      * The first is given every row, and the second each frame in turn. Neither end of the frame moves back. */
     status (*start_sliding)(const aggregation *in, const aggregate_rows *rows, void **slider);
@@ -71,6 +75,13 @@ static inline size_t group_of(const aggregate_rows *rows, size_t row) {
 static inline bool is_skipped(const aggregate_rows *rows, size_t row) {
     return rows->skipped && rows->skipped[row];
 }
+
+/* For a state that points to nothing. */
+void archive_plain_state(archive *a, const expr *call, void *state);
+
+/* Narrows `rows`, which stand for those of `input`, to those that pass the call's FILTER, and computes their operands.
+ */
+MUST_USE status aggregate_read_operands(ctx *cx, const expr *call, frame input, aggregate_rows *rows);
 
 /* Adds rows whose operands are of any form. Rows that come in with `skipped` set stay skipped. */
 MUST_USE status aggregate_update(const aggregation *in, void *states, aggregate_rows rows);

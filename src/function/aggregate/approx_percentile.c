@@ -116,6 +116,15 @@ static status finish_sketch(const aggregation *in, void *state, datum *out) {
     return finish_fractions(in, all.count ? &all : NULL, find_quantile, out);
 }
 
+static void archive_sketch(archive *a, const expr *call, void *state) {
+    (void)call;
+    sketch *all = state;
+    archive_list(a, &all->settled.samples, &all->settled.count, &all->capacity, sizeof(sample));
+    archive_bytes(a, all->settled.samples, all->settled.count * sizeof(sample));
+    ARCHIVE(a, all->settled.rows);
+    ARCHIVE_PLAIN_LIST(a, all->pending);
+}
+
 static status bind_sketch(binding *b) {
     TRY(bind_default_int(b, 2, DEFAULT_ACCURACY));
     TRY(bind_measured_arg(b));
@@ -124,7 +133,7 @@ static status bind_sketch(binding *b) {
 }
 
 static const aggregate_methods sketch_methods = {
-    .state_size = sizeof(sketch), .add = add_value, .finish = finish_sketch};
+    .state_size = sizeof(sketch), .archive = archive_sketch, .add = add_value, .finish = finish_sketch};
 
 #define APPROXIMATE(name)                                                                                              \
     AGGREGATE(name, sketch_methods),                                                                                   \

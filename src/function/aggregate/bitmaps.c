@@ -45,10 +45,16 @@ static status finish_bitmap(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
-static const aggregate_methods construct_methods = {
-    .state_size = BITMAP_BYTES, .add = set_bit, .merge = merge_bitmaps, .finish = finish_bitmap};
-static const aggregate_methods combine_methods = {
-    .state_size = BITMAP_BYTES, .add = add_bitmap, .merge = merge_bitmaps, .finish = finish_bitmap};
+static const aggregate_methods construct_methods = {.state_size = BITMAP_BYTES,
+                                                    .archive = archive_plain_state,
+                                                    .add = set_bit,
+                                                    .merge = merge_bitmaps,
+                                                    .finish = finish_bitmap};
+static const aggregate_methods combine_methods = {.state_size = BITMAP_BYTES,
+                                                  .archive = archive_plain_state,
+                                                  .add = add_bitmap,
+                                                  .merge = merge_bitmaps,
+                                                  .finish = finish_bitmap};
 
 const function bitmap_aggregates[] = {
     {AGGREGATE("bitmap_construct_agg", construct_methods), .signature = "(position BIGINT) -> BINARY",

@@ -32,6 +32,10 @@ static status finish_list(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
+static void archive_collection(archive *a, const expr *call, void *state) {
+    archive_datums(a, type_child(call->type, 0), state);
+}
+
 static status name_collection(binding *b, const char *shown_name) {
     TRY(bind_name_call(b, shown_name, b->call->args));
     if (b->call->ignore_nulls) return OK;
@@ -57,8 +61,8 @@ static status bind_set(binding *b) {
 
 #define COLLECTING(state, add_row)                                                                                     \
     {                                                                                                                  \
-        .state_size = sizeof(state), .add = (add_row), .finish = finish_list, .takes_null_treatment = true,            \
-        .ignores_nulls = true                                                                                          \
+        .state_size = sizeof(state), .archive = archive_collection, .add = (add_row), .finish = finish_list,           \
+        .takes_null_treatment = true, .ignores_nulls = true                                                            \
     }
 
 static const aggregate_methods list_methods = COLLECTING(datum_list, add_to_list);

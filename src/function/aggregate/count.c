@@ -35,10 +35,16 @@ static status finish_count(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
-static const aggregate_methods count_methods = {
-    .state_size = sizeof(int64_t), .update = count_rows, .merge = merge_counts, .finish = finish_count};
-static const aggregate_methods count_if_methods = {
-    .state_size = sizeof(int64_t), .update = count_true_rows, .merge = merge_counts, .finish = finish_count};
+static const aggregate_methods count_methods = {.state_size = sizeof(int64_t),
+                                                .archive = archive_plain_state,
+                                                .update = count_rows,
+                                                .merge = merge_counts,
+                                                .finish = finish_count};
+static const aggregate_methods count_if_methods = {.state_size = sizeof(int64_t),
+                                                   .archive = archive_plain_state,
+                                                   .update = count_true_rows,
+                                                   .merge = merge_counts,
+                                                   .finish = finish_count};
 
 typedef enum bit_operator { BITS_AND, BITS_OR, BITS_XOR } bit_operator;
 
@@ -79,8 +85,11 @@ static status finish_bits(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
-static const aggregate_methods bit_methods = {
-    .state_size = sizeof(bits), .update = update_bits, .merge = merge_bits, .finish = finish_bits};
+static const aggregate_methods bit_methods = {.state_size = sizeof(bits),
+                                              .archive = archive_plain_state,
+                                              .update = update_bits,
+                                              .merge = merge_bits,
+                                              .finish = finish_bits};
 
 #define BIT_AGGREGATE(name, how)                                                                                       \
     AGGREGATE(name, bit_methods), .signature = "(expr INTEGRAL) -> expr", .flags = FN_STRICT, .variant = (how)

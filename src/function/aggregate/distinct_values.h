@@ -5,7 +5,7 @@
 
 typedef struct distinct_values {
     datum_list values;
-    uint32_t *slots; /* indices plus 1, by hash; absent while there are so few values that a scan will do */
+    uint32_t *slots; /* indices plus 1, by hash; absent until there are too many values to scan */
     size_t slot_count;
 } distinct_values;
 

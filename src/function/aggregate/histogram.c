@@ -93,8 +93,15 @@ static status bind_histogram(binding *b) {
     return type_array(b->scope, type_struct(fields), &b->call->type);
 }
 
+static void archive_histogram(archive *a, const expr *call, void *state) {
+    (void)call;
+    histogram *all = state;
+    ARCHIVE_PLAIN_LIST(a, all->bins);
+    ARCHIVE(a, all->random);
+}
+
 static const aggregate_methods histogram_methods = {
-    .state_size = sizeof(histogram), .add = add_value, .finish = finish_histogram};
+    .state_size = sizeof(histogram), .archive = archive_histogram, .add = add_value, .finish = finish_histogram};
 
 const function histogram_functions[] = {
     {AGGREGATE("histogram_numeric", histogram_methods), .signature = "(expr ANY, nb INT) -> an array of structs",

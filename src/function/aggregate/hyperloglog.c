@@ -34,6 +34,14 @@ static status update_registers(const aggregation *in, void *states, const aggreg
     return OK;
 }
 
+static void archive_registers(archive *a, const expr *call, void *state) {
+    uint8_t **registers = state, has_rows = *registers != NULL;
+    size_t count = (size_t)1 << call->variant;
+    ARCHIVE(a, has_rows);
+    if (has_rows && a->loads_into) *registers = archive_room(a, count, 1);
+    if (*registers) archive_bytes(a, *registers, count);
+}
+
 static size_t find_estimate(const bias_table *table, double estimate) {
     size_t low = 0, end = table->count;
     while (low < end) {
@@ -109,8 +117,10 @@ static status bind_estimate(binding *b) {
     return PUSH(b->scope, &call->args, hash);
 }
 
-static const aggregate_methods estimate_methods = {
-    .state_size = sizeof(uint8_t *), .update = update_registers, .finish = finish_estimate};
+static const aggregate_methods estimate_methods = {.state_size = sizeof(uint8_t *),
+                                                   .archive = archive_registers,
+                                                   .update = update_registers,
+                                                   .finish = finish_estimate};
 
 const function hyperloglog_functions[] = {
     {AGGREGATE("approx_count_distinct", estimate_methods), .signature = "(expr ANY, relativeSD ANY?) -> BIGINT",

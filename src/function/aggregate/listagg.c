@@ -70,6 +70,7 @@ static status bind_listagg(binding *b) {
 }
 
 static const aggregate_methods listagg_methods = {.state_size = sizeof(ordered_rows),
+                                                  .archive = archive_ordered_rows,
                                                   .add = add_string,
                                                   .finish = join_strings,
                                                   .needs_whole_partition = is_ordered,

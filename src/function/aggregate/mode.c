@@ -28,6 +28,13 @@ static status finish_mode(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
+static void archive_tally(archive *a, const expr *call, void *state) {
+    tally *votes = state;
+    archive_datums(a, call->type, &votes->seen.values);
+    ARCHIVE_PLAIN_LIST(a, votes->counts);
+    ARCHIVE(a, votes->leader);
+}
+
 static status bind_deterministic_flag(binding *b, bool *out) {
     if (!expr_is_constant(bind_arg(b, 1)))
         return fail(b->cx, ERR_NON_FOLDABLE_ARGUMENT, b->call->at, "Argument 2 of mode must be a constant.");
@@ -56,8 +63,11 @@ static status bind_mode(binding *b) {
                       call->variant ? "" : " DESC");
 }
 
-static const aggregate_methods mode_methods = {
-    .state_size = sizeof(tally), .add = count_value, .finish = finish_mode, .takes_within_group = true};
+static const aggregate_methods mode_methods = {.state_size = sizeof(tally),
+                                               .archive = archive_tally,
+                                               .add = count_value,
+                                               .finish = finish_mode,
+                                               .takes_within_group = true};
 
 const function mode_functions[] = {
     {AGGREGATE("mode", mode_methods), .signature = "(col ANY?, deterministic BOOLEAN?) -> col", .flags = FN_STRICT,

@@ -74,6 +74,7 @@ static status finish_moments(const aggregation *in, void *state, datum *out) {
 }
 
 static const aggregate_methods moment_methods = {.state_size = sizeof(moments),
+                                                 .archive = archive_plain_state,
                                                  .update = update_moments,
                                                  .merge = merge_moments,
                                                  .finish = finish_moments,

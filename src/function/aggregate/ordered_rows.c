@@ -32,3 +32,17 @@ void ordered_rows_sort(const aggregation *in, ordered_rows *rows) {
     if (rows->count > 1 && in->call->order.count > 0)
         qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, (void *)in->call);
 }
+
+void archive_ordered_rows(archive *a, const expr *call, void *state) {
+    ordered_rows *rows = state;
+    ARCHIVE_LIST(a, *rows);
+    for (aggregate_row *row = rows->items; row < rows->items + rows->count; row++) {
+        if (a->loads_into) row->operands = archive_room(a, 1 + call->order.count, sizeof(datum));
+        if (a->outcome != OK) return;
+        datum *values = (datum *)row->operands;
+        ARCHIVE(a, row->position);
+        archive_datum(a, call->args.items[0]->type, values);
+        for (size_t i = 0; i < call->order.count; i++)
+            archive_datum(a, call->order.items[i].key->type, &values[1 + i]);
+    }
+}

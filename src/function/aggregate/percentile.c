@@ -190,13 +190,20 @@ static status bind_ordered_percentile(binding *b) {
     return bind_as_percentile(b, name);
 }
 
+static void archive_population(archive *a, const expr *call, void *state) {
+    (void)call;
+    population *all = state;
+    ARCHIVE_PLAIN_LIST(a, all->values);
+    ARCHIVE(a, all->total_weight);
+}
+
 static bool is_not_plain_percentile(const expr *call) {
     return call->function->bind != bind_percentile;
 }
 
 #define PERCENTILE_METHODS                                                                                             \
-    .state_size = sizeof(population), .update = add_values, .finish = finish_percentile,                               \
-    .needs_whole_partition = is_not_plain_percentile
+    .state_size = sizeof(population), .archive = archive_population, .update = add_values,                             \
+    .finish = finish_percentile, .needs_whole_partition = is_not_plain_percentile
 
 static const aggregate_methods percentile_methods = {PERCENTILE_METHODS, .start_sliding = start_moving,
                                                      .slide = move_frame};

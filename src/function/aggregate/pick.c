@@ -75,6 +75,12 @@ static status finish_choice(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
+static void archive_choice(archive *a, const expr *call, void *state) {
+    choice *best = state;
+    ARCHIVE(a, best->position);
+    if (best->position) archive_datum(a, call->type, &best->held.value);
+}
+
 static status bind_extreme(binding *b) {
     if (type_has_order_code(b->call->type)) b->call->function = &pick_word_by_value;
     return bind_require_orderable(b, bind_arg(b, 0)->type);
@@ -86,9 +92,13 @@ static status bind_by_position(binding *b) {
     return OK;
 }
 
-static const aggregate_methods extreme_methods = {
-    .state_size = sizeof(choice), .update = update_extreme, .merge = merge_extremes, .finish = finish_choice};
+static const aggregate_methods extreme_methods = {.state_size = sizeof(choice),
+                                                  .archive = archive_choice,
+                                                  .update = update_extreme,
+                                                  .merge = merge_extremes,
+                                                  .finish = finish_choice};
 static const aggregate_methods position_methods = {.state_size = sizeof(choice),
+                                                   .archive = archive_choice,
                                                    .update = update_by_position,
                                                    .merge = merge_by_position,
                                                    .finish = finish_choice,

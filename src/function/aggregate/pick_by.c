@@ -58,10 +58,22 @@ static status finish_best(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
+static void archive_best(archive *a, const expr *call, void *state) {
+    best_row *best = state;
+    type key = call->order.items[0].key->type;
+    ARCHIVE(a, best->position);
+    if (!best->position) return;
+    archive_datum(a, call->type, &best->value.value);
+    if (type_has_order_code(key))
+        ARCHIVE(a, best->code);
+    else
+        archive_datum(a, key, &best->key.value);
+}
+
 /* For the best few, whose number is the call's variant. Up to twice as many are held between sorts. */
 typedef struct best_rows {
     ordered_rows rows;
-    const datum *cutoff; /* a key that enough rows have reached */
+    const datum *cutoff; /* a key that enough rows have reached; it only saves work, so it is not archived */
 } best_rows;
 
 static void keep_best(const aggregation *in, best_rows *best) {
@@ -105,10 +117,13 @@ static status bind_pick_by(binding *b) {
     return OK;
 }
 
-static const aggregate_methods best_methods = {
-    .state_size = sizeof(best_row), .update = update_best, .merge = merge_best, .finish = finish_best};
+static const aggregate_methods best_methods = {.state_size = sizeof(best_row),
+                                               .archive = archive_best,
+                                               .update = update_best,
+                                               .merge = merge_best,
+                                               .finish = finish_best};
 static const aggregate_methods best_few_methods = {
-    .state_size = sizeof(best_rows), .add = add_candidate, .finish = finish_best_few};
+    .state_size = sizeof(best_rows), .archive = archive_ordered_rows, .add = add_candidate, .finish = finish_best_few};
 
 #define PICK_ONE(name, end)                                                                                            \
     AGGREGATE(name, best_methods), .signature = "(x ANY, y ANY) -> x", .flags = FN_ANY_FORM, .variant = (end),         \

@@ -91,7 +91,8 @@ static status finish_word(const aggregation *in, void *state, datum *out) {
     return OK;
 }
 
-#define WORD_METHODS .state_size = sizeof(picked_word), .merge = merge_words, .finish = finish_word
+#define WORD_METHODS                                                                                                   \
+    .state_size = sizeof(picked_word), .archive = archive_plain_state, .merge = merge_words, .finish = finish_word
 
 static const aggregate_methods by_value = {WORD_METHODS, .update = update_by_value};
 static const aggregate_methods by_position = {WORD_METHODS, .update = update_by_position};

@@ -84,6 +84,7 @@ static status finish_comoments(const aggregation *in, void *state, datum *out) {
 }
 
 static const aggregate_methods comoment_methods = {.state_size = sizeof(comoments),
+                                                   .archive = archive_plain_state,
                                                    .update = update_comoments,
                                                    .merge = merge_comoments,
                                                    .finish = finish_comoments,

@@ -191,9 +191,14 @@ static status bind_average_of_second(binding *b) {
     return bind_average(b);
 }
 
-static const aggregate_methods sum_methods = {
-    .state_size = sizeof(total), .update = update_totals, .merge = merge_totals, .finish = finish_sum, .rounds = true};
+static const aggregate_methods sum_methods = {.state_size = sizeof(total),
+                                              .archive = archive_plain_state,
+                                              .update = update_totals,
+                                              .merge = merge_totals,
+                                              .finish = finish_sum,
+                                              .rounds = true};
 static const aggregate_methods average_methods = {.state_size = sizeof(total),
+                                                  .archive = archive_plain_state,
                                                   .update = update_totals,
                                                   .merge = merge_totals,
                                                   .finish = finish_average,

@@ -104,6 +104,11 @@ static status through_node(const pusher *job, const plan *node, expr *test, expr
     case PLAN_PROJECT: return through_definitions(job, test, node->made, node->exprs, out);
     case PLAN_AGGREGATE:
     case PLAN_WINDOW: return through_keys(job, node, test, out);
+    case PLAN_WATERMARK:
+        /* As in Spark, rows that a filter drops move the watermark only if it tests their time. */
+        if (!expr_uses_any(test, (column_list){.items = &(column){.id = node->keys.items[0]->column}, .count = 1}))
+            *out = test;
+        return OK;
     case PLAN_SORT:
     case PLAN_GENERATE:
     case PLAN_ASOF:

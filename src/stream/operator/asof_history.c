@@ -1,0 +1,187 @@
+/* asof_history.c: the right rows that each key keeps for left rows that are yet to come. */
+#include "stream/operator/asof.h"
+#include "stream/operator/time_kernels.h"
+
+#include <stdlib.h>
+
+/* Every left row that is yet to be tried for the first time is later than this. */
+static int64_t floor_of(const stream_asof *op) {
+    return int64_min(op->base.inputs[LEFT_INPUT].watermark, op->base.inputs[RIGHT_INPUT].watermark);
+}
+
+/* A right row is useless once the floor is this far past it. A parked row lies at most the tolerance below it. */
+static int64_t lifetime_of(const stream_asof *op) {
+    if (!op->looks_back) return 0;
+    return op->looks_ahead ? saturating_add(op->tolerance, op->tolerance) : op->tolerance;
+}
+
+static int64_t expiry_of(const stream_asof *op, int64_t time) {
+    return lifetime_of(op) == UNLIMITED ? UNLIMITED : saturating_add(time, lifetime_of(op));
+}
+
+static const vector *ids_of(const batch *rows) {
+    return &rows->columns[rows->width - 1];
+}
+
+static status find_left_ranges(arena *scope, const stream_asof *op, const asof_side *left, size_t key_count,
+                               time_range **out) {
+    TRY(ALLOCATE(scope, *out, key_count));
+    time_range *ranges = *out;
+    const uint32_t *places = op->base.keyed->places;
+    for (size_t i = 0; i < key_count; i++)
+        ranges[i] = (time_range){INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < left->batches.count; i++) {
+        const int64_t *times = left->keyed.batches.items[i].times;
+        const uint32_t *ids = left->keyed.ids[i];
+        for (size_t row = 0, count = left->batches.items[i].count; row < count; row++) {
+            if (times[row] == NO_WATERMARK) continue;
+            time_range *range = &ranges[places[ids[row]]];
+            *range = (time_range){int64_min(range->min, times[row]), int64_max(range->max, times[row])};
+        }
+    }
+    return OK;
+}
+
+status history_find_candidates(const operator_step *in, const stream_asof *op, const asof_side *left, id_list met,
+                               held_rows *out) {
+    time_range *ranges;
+    TRY(find_left_ranges(in->scope, op, left, met.count, &ranges));
+    for (size_t i = 0; i < met.count; i++) {
+        held_rows history = asof_key_of(op, met.items[i])->history;
+        if (ranges[i].min > ranges[i].max) continue;
+        size_t first = held_rows_count_through(history, ranges[i].min - 1);
+        size_t end = held_rows_count_through(history, ranges[i].max);
+        if (op->looks_back) first = op->closest_decides && first > 0 ? first - 1 : 0;
+        if (op->looks_ahead) end = op->closest_decides ? size_min(end + 1, history.count) : history.count;
+        TRY(held_rows_append(in->scope, out, history, first, end));
+    }
+    return OK;
+}
+
+/* A right row of this step. */
+typedef struct newcomer {
+    int64_t ticks; /* its exact time */
+    uint32_t batch, row;
+} newcomer;
+
+typedef LIST(newcomer) newcomer_list;
+
+static int compare_newcomers(const void *first, const void *second) {
+    const newcomer *a = first, *b = second;
+    if (a->ticks != b->ticks) return a->ticks < b->ticks ? -1 : 1;
+    if (a->batch != b->batch) return a->batch < b->batch ? -1 : 1;
+    return a->row < b->row ? -1 : 1;
+}
+
+typedef struct sifter {
+    const stream_asof *op;
+    const asof_side *right;
+    size_t key_count, per_task;
+    newcomer *last;        /* for each task and key: its last row among those that count only for being last */
+    newcomer_list *others; /* for each task */
+    arena *arenas;         /* for each worker */
+} sifter;
+
+static status sift_batch(const sifter *job, uint32_t index, newcomer *last, arena *scope, newcomer_list *others) {
+    const stream_asof *op = job->op;
+    const batch *rows = &job->right->batches.items[index];
+    const int64_t *times = job->right->keyed.batches.items[index].times;
+    const int64_t *ticks = rows->columns[op->base.inputs[RIGHT_INPUT].time_column].data;
+    const uint32_t *ids = job->right->keyed.ids[index], *places = op->base.keyed->places;
+    const uint8_t *unmatchable = ids_of(rows)->nulls;
+    int64_t superseded_through = op->closest_decides ? floor_of(op) : NO_WATERMARK;
+    for (uint32_t row = 0, count = (uint32_t)rows->count; row < count; row++) {
+        if (times[row] == NO_WATERMARK || (unmatchable && unmatchable[row])) continue;
+        newcomer next = {ticks[row], index, row}, *latest = &last[places[ids[row]]];
+        if (times[row] > superseded_through)
+            TRY(PUSH(scope, others, next));
+        else if (next.ticks >= latest->ticks)
+            *latest = next;
+    }
+    return OK;
+}
+
+static status sift_batches(ctx *cx, void *argument, size_t task) {
+    const sifter *job = argument;
+    newcomer *last = job->last + task * job->key_count;
+    for (size_t i = 0; i < job->key_count; i++)
+        last[i] = (newcomer){INT64_MIN, .row = NO_ROW};
+    size_t first = task * job->per_task;
+    for (size_t i = first; i < size_min(first + job->per_task, job->right->batches.count); i++)
+        TRY(sift_batch(job, (uint32_t)i, last, &job->arenas[cx->worker], &job->others[task]));
+    return OK;
+}
+
+static status remember(ctx *cx, const stream_asof *op, const asof_side *right, newcomer added) {
+    const timed_batch *rows = &right->keyed.batches.items[added.batch];
+    arena *scope = keyed_arena(cx, op->base.keyed);
+    held_row held = {rows->times[added.row]};
+    TRY(hold_row(cx, scope, &rows->rows, rows->rows.width, added.row, &held.values));
+    return PUSH(scope, &asof_key_of(op, right->keyed.ids[added.batch][added.row])->history, held);
+}
+
+static status remember_last_rows(ctx *cx, const sifter *job, size_t task_count) {
+    for (size_t key = 0; key < job->key_count; key++) {
+        newcomer last = job->last[key];
+        for (size_t task = 1; task < task_count; task++) {
+            newcomer later = job->last[task * job->key_count + key];
+            if (later.row != NO_ROW && later.ticks >= last.ticks) last = later;
+        }
+        if (last.row != NO_ROW) TRY(remember(cx, job->op, job->right, last));
+    }
+    return OK;
+}
+
+static status remember_others(const operator_step *in, const sifter *job, size_t task_count) {
+    newcomer_list all = job->others[0];
+    for (size_t task = 1; task < task_count; task++)
+        for (size_t i = 0; i < job->others[task].count; i++)
+            TRY(PUSH(in->scope, &all, job->others[task].items[i]));
+    size_t ascending = 1;
+    while (ascending < all.count && all.items[ascending - 1].ticks <= all.items[ascending].ticks)
+        ascending++;
+    if (ascending < all.count) qsort(all.items, all.count, sizeof *all.items, compare_newcomers);
+    for (size_t i = 0; i < all.count; i++)
+        TRY(remember(in->cx, job->op, job->right, all.items[i]));
+    return check_interrupt(in->cx);
+}
+
+status history_add(const operator_step *in, const stream_asof *op, const asof_side *right, id_list met) {
+    if (right->batches.count == 0) return OK;
+    size_t task_count = is_worth_threads(in->cx, right->keyed.batches) ? in->cx->settings->threads : 1;
+    sifter job = {op, right, met.count, divide_up(right->batches.count, task_count), .arenas = in->scope};
+    if (task_count > 1) TRY(arena_children(in->scope, task_count, &job.arenas));
+    TRY(ALLOCATE(in->scope, job.last, task_count * met.count));
+    TRY(NEW(in->scope, job.others, task_count));
+    TRY(parallel_for(in->cx, task_count, sift_batches, &job));
+    TRY(remember_last_rows(in->cx, &job, task_count));
+    return remember_others(in, &job, task_count);
+}
+
+/* The floor at which the first row can go. */
+static int64_t next_drop(const stream_asof *op, held_rows history) {
+    int64_t expiry = history.count ? expiry_of(op, history.items[0].rank) : UNLIMITED;
+    return op->closest_decides && history.count > 1 ? int64_min(expiry, history.items[1].rank) : expiry;
+}
+
+static status trim_key(ctx *cx, const stream_asof *op, uint32_t id, int64_t floor) {
+    keyed_state *keyed = op->base.keyed;
+    asof_key *key = asof_key_of(op, id);
+    while (next_drop(op, key->history) <= floor)
+        held_rows_drop_first(&key->history, 1);
+    int64_t next = next_drop(op, key->history);
+    if (next != UNLIMITED) return keyed_set_deadline(cx, keyed, HISTORY_SHRINKS, id, next);
+    deadlines_clear(&keyed->due[HISTORY_SHRINKS], id);
+    if (key->history.count == 0 && key->parked.count == 0) keyed_remove(keyed, id);
+    return OK;
+}
+
+status history_trim(const operator_step *in, const stream_asof *op, id_list met) {
+    /* History outlives the end of the input, which a restart may take up again. */
+    int64_t floor = floor_of(op) == FINAL_WATERMARK ? NO_WATERMARK : floor_of(op);
+    for (size_t i = 0; i < met.count; i++)
+        TRY(trim_key(in->cx, op, met.items[i], floor));
+    for (uint32_t id; deadlines_take_due(&op->base.keyed->due[HISTORY_SHRINKS], floor, &id);)
+        TRY(trim_key(in->cx, op, id, floor));
+    return OK;
+}

@@ -1,0 +1,79 @@
+#include "stream/operator/held_rows.h"
+
+status hold_row(ctx *cx, arena *scope, const batch *rows, size_t width, size_t row, datum **out) {
+    arena_mark mark = arena_save(&cx->scratch);
+    TRY(ALLOCATE(scope, *out, width));
+    for (size_t i = 0; i < width; i++) {
+        datum value;
+        TRY(vector_get(&cx->scratch, &rows->columns[i], row, &value));
+        TRY(datum_copy(scope, rows->columns[i].type, &value, &(*out)[i]));
+    }
+    arena_rewind(&cx->scratch, mark);
+    return OK;
+}
+
+status held_rows_insert(arena *scope, held_rows *list, held_row added) {
+    size_t place = list->count;
+    TRY(PUSH(scope, list, added));
+    for (; place > 0 && list->items[place - 1].rank > added.rank; place--)
+        list->items[place] = list->items[place - 1];
+    list->items[place] = added;
+    return OK;
+}
+
+size_t held_rows_count_through(held_rows list, int64_t rank) {
+    size_t low = 0, high = list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list.items[middle].rank <= rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void held_rows_drop_first(held_rows *list, size_t count) {
+    if (count == 0) return;
+    list->items += count;
+    list->count -= count;
+    list->capacity -= count;
+}
+
+status held_rows_append(arena *scope, held_rows *to, held_rows from, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++)
+        TRY(PUSH(scope, to, from.items[i]));
+    return OK;
+}
+
+void archive_held_rows(archive *a, const operator_input *input, held_rows *list) {
+    ARCHIVE_LIST(a, *list);
+    for (size_t row = 0; row < list->count; row++) {
+        held_row *next = &list->items[row];
+        if (a->loads_into) next->values = archive_room(a, input->operands.count, sizeof *next->values);
+        if (a->outcome != OK) return;
+        ARCHIVE(a, next->rank);
+        for (size_t i = 0; i < input->operands.count; i++)
+            archive_datum(a, input->operands.items[i]->type, &next->values[i]);
+    }
+}
+
+status held_rows_to_batches(const operator_step *in, const operator_input *input, held_rows list,
+                            timed_batch_list *out) {
+    datum *values;
+    TRY(ALLOCATE(in->scope, values, size_min(list.count, MAX_BATCH_ROWS)));
+    for (size_t first = 0; first < list.count; first += MAX_BATCH_ROWS) {
+        size_t count = size_min(MAX_BATCH_ROWS, list.count - first);
+        timed_batch next = {0};
+        TRY(batch_new(in->scope, input->operands.count, count, &next.rows));
+        for (size_t column = 0; column < next.rows.width; column++) {
+            for (size_t i = 0; i < count; i++)
+                values[i] = list.items[first + i].values[column];
+            TRY(vector_from_datums(in->scope, input->operands.items[column]->type, values, count,
+                                   &next.rows.columns[column]));
+        }
+        if (input->has_time) TRY(event_times(in->scope, &next.rows.columns[input->time_column], &next.times));
+        TRY(PUSH(in->scope, out, next));
+    }
+    return OK;
+}
