@@ -394,7 +394,8 @@ static status prepare_to_name(ctx *cx, const new_file *target, const char **fold
 status file_commit(ctx *cx, new_file *target) {
     const char *folder = "";
     TRY(prepare_to_name(cx, target, &folder));
-    if (fault_is_due(cx) || access_rename(cx->runtime->access, target->temporary_path.data, target->final_path.data, 0) != 0)
+    if (fault_is_due(cx) ||
+        access_rename(cx->runtime->access, target->temporary_path.data, target->final_path.data, 0) != 0)
         return fail_writing(cx, target);
     target->temporary_path = (str){0};
     return sync_name(cx, folder, target->path);
@@ -405,7 +406,8 @@ status file_publish(ctx *cx, new_file *target, bool *published) {
     const char *folder = "";
     *published = false;
     TRY(prepare_to_name(cx, target, &folder));
-    *published = !fault_is_due(cx) && access_link(cx->runtime->access, target->temporary_path.data, target->final_path.data) == 0;
+    *published = !fault_is_due(cx) &&
+                 access_link(cx->runtime->access, target->temporary_path.data, target->final_path.data) == 0;
     if (*published) return sync_name(cx, folder, target->path);
     return errno == EEXIST ? OK : fail_writing(cx, target);
 }
@@ -464,13 +466,22 @@ status path_remove_tree(ctx *cx, str path) {
     return remove_tree(cx, path, 0);
 }
 
-status path_rename(ctx *cx, str from, str to) {
+static status rename_path(ctx *cx, str from, str to, unsigned flags) {
     const char *old_name = "", *new_name = "", *folder = "";
     TRY(terminate_path(cx, from, &old_name));
     TRY(terminate_path(cx, to, &new_name));
     TRY(name_folder_of(cx, to, &folder));
-    if (fault_is_due(cx) || access_rename(cx->runtime->access, old_name, new_name, 0) != 0) return fail_changing(cx, "move", from);
+    if (fault_is_due(cx) || access_rename(cx->runtime->access, old_name, new_name, flags) != 0)
+        return fail_changing(cx, "move", from);
     return sync_name(cx, folder, to);
+}
+
+status path_rename(ctx *cx, str from, str to) {
+    return rename_path(cx, from, to, 0);
+}
+
+status path_exchange(ctx *cx, str from, str to) {
+    return rename_path(cx, from, to, RENAME_EXCHANGE);
 }
 
 static status take_lock(ctx *cx, arena *scope, str path, bool waits, bool *locked) {
@@ -480,7 +491,8 @@ static status take_lock(ctx *cx, arena *scope, str path, bool waits, bool *locke
     TRY(NEW(scope, held, 1));
     held->descriptor = -1;
     TRY(arena_defer(scope, close_file, held));
-    if (!fault_is_due(cx)) held->descriptor = access_open(cx->runtime->access, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
+    if (!fault_is_due(cx))
+        held->descriptor = access_open(cx->runtime->access, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
     if (held->descriptor < 0) return fail_changing(cx, "lock", path);
     for (;;) {
         *locked = flock(held->descriptor, LOCK_EX | LOCK_NB) == 0;

@@ -78,6 +78,7 @@ MUST_USE status path_remove_tree(ctx *cx, str path);
 
 /* Moves a file or a folder in one step, and syncs its new name. */
 MUST_USE status path_rename(ctx *cx, str from, str to);
+MUST_USE status path_exchange(ctx *cx, str from, str to); /* both exist, and swap names */
 
 /* Locks a file or folder that exists against all others who ask, here or in another process, until `scope` ends or
  * the process dies. The first does not wait, and the second can be interrupted. */

@@ -18,6 +18,16 @@ typedef struct bounds {
     datum min, max;
 } bounds;
 
+struct flow;
+
+/* A condition that will be applied to all of a flow's rows. Any thread may ask it. */
+typedef struct sieve {
+    index_list columns; /* those that it reads */
+
+    /* Goes by the `find_bounds` of `described`, which has the same columns as that flow. */
+    bool (*may_pass)(const struct sieve *self, const struct flow *described, size_t morsel);
+} sieve;
+
 typedef struct flow {
     size_t morsel_count;
     size_t row_estimate;
@@ -30,6 +40,9 @@ typedef struct flow {
     /* Optional, and both or neither. A flow that has them can be read in any order, or in part. */
     size_t (*most_rows)(const struct flow *self, size_t morsel);
     bool (*find_bounds)(const struct flow *self, size_t morsel, size_t column, bounds *out);
+
+    /* Optional. Lets the flow leave out rows that cannot pass. Called at most once, before any morsel is read. */
+    status (*sift)(arena *scope, struct flow *self, const sieve *by);
 } flow;
 
 /* Pushes a batch unless it is empty, then takes back the scratch memory that the receiver used. */

@@ -47,6 +47,11 @@ static bool same_bounds(const flow *self, size_t morsel, size_t column, bounds *
     return input->find_bounds(input, morsel, column, out);
 }
 
+static status sift_input(arena *scope, flow *self, const sieve *by) {
+    flow *input = ((stage *)self)->input;
+    return input->sift(scope, input, by);
+}
+
 status open_profiled(execution *run, const plan *node, status (*open)(execution *, const plan *, flow **), flow **out) {
     if (find_profile(run->profile, node)) return open(run, node, out); /* a node that runs again is counted once */
     node_profile *counters;
@@ -61,6 +66,7 @@ status open_profiled(execution *run, const plan *node, status (*open)(execution 
     stage_init(&counters->base, opened, count_rows);
     *out = &counters->base.base;
     (*out)->read = count_morsel;
+    if (opened->sift) (*out)->sift = sift_input;
     if (opened->find_bounds) {
         (*out)->find_bounds = same_bounds;
         (*out)->most_rows = stage_most_rows;

@@ -3,6 +3,7 @@
 typedef struct filter {
     stage base;
     const plan *node;
+    sieve condition;
 } filter;
 
 static status filter_batch(ctx *cx, stage *self, const batch *rows, receiver *to) {
@@ -42,6 +43,20 @@ static bool filtered_bounds(const flow *self, size_t morsel, size_t column, boun
     return op->base.input->find_bounds(op->base.input, morsel, position, out);
 }
 
+static bool may_pass(const sieve *self, const flow *described, size_t morsel) {
+    const plan *node = ((const filter *)((const char *)self - offsetof(filter, condition)))->node;
+    return morsel_may_satisfy(described, morsel, plan_input(node, 0)->columns, node->condition);
+}
+
+static status offer_condition(arena *scope, filter *op) {
+    column_list used = {0};
+    TRY(expr_collect_columns(scope, op->node->condition, &used));
+    op->condition.may_pass = may_pass;
+    for (size_t i = 0; i < used.count; i++)
+        TRY(PUSH(scope, &op->condition.columns, column_position(plan_input(op->node, 0)->columns, used.items[i].id)));
+    return op->base.input->sift(scope, op->base.input, &op->condition);
+}
+
 status open_filter(execution *run, const plan *node, flow **out) {
     flow *input;
     filter *op;
@@ -49,6 +64,7 @@ status open_filter(execution *run, const plan *node, flow **out) {
     TRY(NEW(run->scope, op, 1));
     stage_init(&op->base, input, filter_batch);
     op->node = node;
+    if (input->sift) TRY(offer_condition(run->scope, op));
     flow *filtered = *out = &op->base.base;
     if (input->find_bounds) {
         filtered->read = read_unless_ruled_out;

@@ -24,6 +24,8 @@ typedef struct file_scan {
     flow *inner;
     source_list sources;
     bool wants_metadata;
+    const sieve *outer_sieve; /* optional */
+    sieve inner_sieve;        /* the same, in terms of the inner flow's columns */
 } file_scan;
 
 enum { FILE_PATH, FILE_NAME, FILE_SIZE, BLOCK_START, BLOCK_LENGTH, MODIFICATION_TIME, ROW_INDEX, METADATA_FIELDS };
@@ -103,8 +105,51 @@ static status push_with_columns(ctx *cx, receiver *base, const batch *rows) {
     return self->next->push(cx, self->next, &all);
 }
 
+static bool partition_bounds(const file_scan *scan, size_t morsel, column_source source, bounds *out) {
+    if (source.kind != FROM_PARTITION) return false;
+    size_t index = scan->files->inner->locate(scan->inner, morsel).file;
+    out->min = out->max = scan->files->partitions.items[source.index].values[index];
+    return !out->min.is_null;
+}
+
+/* What is known of the scan's columns: the partitions, or else whatever `contents` says of the stored ones. */
+typedef struct partial_view {
+    flow base;
+    const file_scan *scan;
+    const flow *contents;
+} partial_view;
+
+static bool partial_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
+    const partial_view *view = (const partial_view *)self;
+    column_source source = view->scan->sources.items[column];
+    if (!view->contents) return partition_bounds(view->scan, morsel, source, out);
+    return source.kind == FROM_CONTENTS && view->contents->find_bounds(view->contents, morsel, source.index, out);
+}
+
+static bool scan_may_pass(const file_scan *scan, const flow *contents, size_t morsel) {
+    partial_view view = {{.find_bounds = partial_bounds}, scan, contents};
+    return !scan->outer_sieve || scan->outer_sieve->may_pass(scan->outer_sieve, &view.base, morsel);
+}
+
+static bool contents_may_pass(const sieve *self, const flow *described, size_t morsel) {
+    return scan_may_pass((const file_scan *)((const char *)self - offsetof(file_scan, inner_sieve)), described, morsel);
+}
+
+static status sift(arena *scope, flow *self, const sieve *by) {
+    file_scan *scan = (file_scan *)self;
+    scan->outer_sieve = by;
+    if (!scan->inner->sift || scan->wants_metadata) return OK; /* row_index counts the rows that come */
+    scan->inner_sieve.may_pass = contents_may_pass;
+    for (size_t i = 0; i < by->columns.count; i++) {
+        column_source source = scan->sources.items[by->columns.items[i]];
+        if (source.kind == FROM_CONTENTS) TRY(PUSH(scope, &scan->inner_sieve.columns, source.index));
+    }
+    return scan->inner->sift(scope, scan->inner, &scan->inner_sieve);
+}
+
 static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const file_scan *scan = (file_scan *)self;
+    if (!scan_may_pass(scan, NULL, morsel)) return OK;
     file_receiver link = {{push_with_columns}, scan, scan->files->inner->locate(scan->inner, morsel), .next = to};
     if (scan->wants_metadata) TRY(describe_file(cx, scan->files->paths.items[link.origin.file], link.metadata));
     return scan->inner->read(cx, scan->inner, morsel, &link.base);
@@ -118,11 +163,8 @@ static size_t morsel_rows(const flow *self, size_t morsel) {
 static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     const file_scan *scan = (const file_scan *)self;
     column_source source = scan->sources.items[column];
-    if (source.kind == FROM_METADATA) return false;
     if (source.kind == FROM_CONTENTS) return scan->inner->find_bounds(scan->inner, morsel, source.index, out);
-    size_t index = scan->files->inner->locate(scan->inner, morsel).file;
-    out->min = out->max = scan->files->partitions.items[source.index].values[index];
-    return !out->min.is_null;
+    return partition_bounds(scan, morsel, source, out);
 }
 
 static status open_scan(ctx *cx, arena *scope, const table *self, const scan_request *request, flow **out) {
@@ -146,6 +188,7 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     scan->base = (flow){.morsel_count = scan->inner->morsel_count,
                         .row_estimate = scan->inner->row_estimate,
                         .read = read_morsel,
+                        .sift = sift,
                         .most_rows = scan->inner->most_rows ? morsel_rows : NULL,
                         .find_bounds = scan->inner->find_bounds ? morsel_bounds : NULL};
     *out = &scan->base;

@@ -12,6 +12,8 @@ typedef struct file_part {
     size_t row_count;
 } file_part;
 
+MUST_USE status file_part_add(arena *scope, file_part *part, batch rows);
+
 /* What one worker encodes with. */
 typedef struct encoding_space {
     arena *scope; /* lasts until the piece has been appended */
@@ -30,7 +32,8 @@ typedef struct file_writer {
     status (*encode)(ctx *cx, const struct file_writer *self, encoding_space space, const file_part *part, size_t piece,
                      void **out);
 
-    /* Called for each part in order, with what `encode` made of it; then `finish`, if there is one. */
+    /* Called for each part in order, on any one thread at a time, with what `encode` made of it. A writer without
+     * pieces is called outside any task. Then comes `finish`, if there is one. */
     status (*append)(ctx *cx, struct file_writer *self, const file_part *part, void *const *pieces);
     status (*finish)(ctx *cx, struct file_writer *self);
 } file_writer;
@@ -41,5 +44,11 @@ typedef status (*create_writer_fn)(ctx *cx, arena *scope, const file_request *re
 
 /* Feeds it every row, in order. Holds a few parts for each thread, or at least a morsel. */
 MUST_USE status file_writer_run(ctx *cx, arena *scope, file_writer *writer, flow *rows);
+
+/* The same in steps, for rows that came from batch_keep. */
+typedef struct file_feeder file_feeder;
+MUST_USE status file_feeder_create(ctx *cx, arena *scope, file_writer *writer, file_feeder **out);
+MUST_USE status file_feeder_write(ctx *cx, file_feeder *feeder, batch_list rows);
+MUST_USE status file_feeder_finish(ctx *cx, file_feeder *feeder);
 
 MUST_USE status fail_unwritable(ctx *cx, const file_request *request, field column, const char *format);

@@ -4,10 +4,13 @@
 #include "format/csv/csv.h"
 #include "format/csv/writer.h"
 #include "format/file_columns.h"
+#include "format/file_stream.h"
 #include "format/json/json.h"
 #include "format/name_index.h"
 #include "format/options.h"
 #include "format/parquet/parquet.h"
+#include "format/partition_writer.h"
+#include "format/text/blocks.h"
 #include "format/text/source.h"
 
 /* `paths` is empty only if the request has a schema. */
@@ -15,24 +18,28 @@ typedef status (*open_fn)(ctx *cx, arena *scope, const file_request *request, st
 
 typedef struct file_format {
     const char *name;
-    const char *extensions[4];
-    const char *magic; /* the first bytes of each file, if they are fixed */
-    open_fn open;      /* absent for a format that is recognised only to be refused */
+    const char *extensions[5];
+    const char *magics[4]; /* what each file starts with, if that is fixed */
+    open_fn open;          /* absent for a format that is recognised only to be refused */
     create_writer_fn create_writer;
 } file_format;
 
-enum { MAGIC_BYTES = 8 };
+enum { SNIFFED_BYTES = 256 };
 
 /* The first is assumed for a file that looks like no other. */
 static const file_format formats[] = {
-    {"csv", {"csv", "tsv"}, NULL, csv_open, csv_create_writer},
-    {"parquet", {"parquet", "parq", "pq"}, "PAR1", parquet_open, parquet_create_writer},
-    {"json", {"json", "jsonl", "ndjson"}, NULL, json_open_table, json_create_writer},
-    {"arrow", {"arrow", "feather"}, "ARROW1", NULL, ipc_create_writer},
-    {"avro", {"avro"}, "Obj\x01", NULL},
-    {"orc", {"orc"}, NULL, NULL},
-    {"xml", {"xml"}, NULL, NULL},
-    {"text", {NULL}, NULL, text_source_open},
+    {"csv", {"csv", "tsv"}, {NULL}, csv_open, csv_create_writer},
+    {"parquet", {"parquet", "parq", "pq"}, {"PAR1"}, parquet_open, parquet_create_writer},
+    {"json", {"json", "jsonl", "ndjson"}, {NULL}, json_open_table, json_create_writer},
+    {"arrow",
+     {"arrow", "feather", "arrows", "ipc"},
+     {"ARROW1", "FEA1", "\xFF\xFF\xFF\xFF"},
+     ipc_open_table,
+     ipc_create_writer},
+    {"avro", {"avro"}, {"Obj\x01"}, NULL},
+    {"orc", {"orc"}},
+    {"xml", {"xml"}},
+    {"text", {NULL}, {NULL}, text_source_open},
 };
 
 static const file_format *format_named(str name) {
@@ -55,18 +62,29 @@ static const file_format *format_of_extension(str path) {
     return NULL;
 }
 
+/* An object with a key, perhaps in an array. A bare brace could start a GUID in a CSV file. */
+static bool starts_as_json(const char *start) {
+    static const char blank[] = " \t\r\n";
+    start += byte_order_mark_size(str_of(start));
+    start += strspn(start, "[ \t\r\n");
+    return *start == '{' && start[1 + strspn(start + 1, blank)] == '"';
+}
+
 static status detect_format(ctx *cx, str path, const file_format **out) {
     *out = format_of_extension(path);
     if (*out) return OK;
     arena_mark mark = arena_save(&cx->scratch);
     file *source;
-    char start[MAGIC_BYTES] = {0};
+    file_stream *contents;
+    char start[SNIFFED_BYTES + 1] = {0};
     TRY(file_open(cx, &cx->scratch, path, &source));
-    TRY(file_read(cx, source, 0, size_min(sizeof start, source->size), start));
+    TRY(file_stream_open(cx, &cx->scratch, source, &contents));
+    TRY(file_stream_read(cx, contents, start, SNIFFED_BYTES, &(size_t){0}));
     arena_rewind(&cx->scratch, mark);
-    *out = &formats[0];
+    *out = starts_as_json(start) ? format_named(STR("json")) : &formats[0];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i].magic && memcmp(start, formats[i].magic, strlen(formats[i].magic)) == 0) *out = &formats[i];
+        for (const char *const *magic = formats[i].magics; *magic; magic++)
+            if (memcmp(start, *magic, strlen(*magic)) == 0) *out = &formats[i];
     return OK;
 }
 
@@ -126,6 +144,15 @@ status open_files(ctx *cx, arena *scope, const file_request *request, table **ou
     return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files.path));
 }
 
+/* Other programs tell compressed text by its name. */
+static status name_partition_file(arena *scope, const file_request *request, const file_format *format, str *out) {
+    str name;
+    codec method = CODEC_NONE;
+    if (!format->magics[0] && option_find(request, "compression", &name)) (void)codec_find(name, &method);
+    const char *suffix = method == CODEC_GZIP ? ".gz" : "";
+    return str_format(scope, out, "part-0.%s%s", format->extensions[0], method == CODEC_ZSTD ? ".zst" : suffix);
+}
+
 status write_file(ctx *cx, arena *scope, const file_request *request, flow *rows) {
     str path = {0}, format_name = request->format;
     option_find(request, "path", &path);
@@ -142,6 +169,11 @@ status write_file(ctx *cx, arena *scope, const file_request *request, flow *rows
     name_index names;
     TRY(name_index_create(scope, type_struct(request->schema), &names));
     TRY(name_index_refuse_duplicates(cx, &names));
+    str partitions, file_name;
+    if (option_find(request, "partitionBy", &partitions)) {
+        TRY(name_partition_file(scope, request, format, &file_name));
+        return write_partitions(cx, scope, request, path_without_scheme(path), file_name, format->create_writer, rows);
+    }
     new_file *target;
     file_writer *writer;
     TRY(file_create(cx, scope, path_without_scheme(path), &target));

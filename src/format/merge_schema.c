@@ -1,6 +1,7 @@
 #include "format/merge_schema.h"
 
 #include "format/name_index.h"
+#include "format/options.h"
 
 bool type_widens_to(type from, type to) {
     if (from.id == TYPE_VOID || type_equal(from, to)) return true;
@@ -53,4 +54,23 @@ status merge_types(merging *how, type known, type added, type *out) {
     if (may_become(how, known, added)) return OK;
     return fail(how->cx, ERR_CANNOT_MERGE_SCHEMAS, NOWHERE, "`%.*s` is %s in %.*s, but %s in earlier files.",
                 STR_ARGS(how->column), type_name(how->cx, added), STR_ARGS(how->path), type_name(how->cx, known));
+}
+
+status choose_columns(ctx *cx, arena *scope, const file_request *request, str_list paths, const type *rows,
+                      field_list *out) {
+    *out = request->schema;
+    if (out->count) return OK;
+    bool merges = request->detect;
+    TRY(option_boolean(cx, request, "mergeSchema", &merges));
+    type row = rows[0];
+    name_index names;
+    TRY(name_index_create(scope, row, &names));
+    TRY(name_index_refuse_duplicates(cx, &names));
+    for (size_t i = 1; merges && i < paths.count; i++) {
+        merging how = {.cx = cx, .scope = scope, .path = paths.items[i], .widens = request->detect};
+        TRY(merge_types(&how, row, rows[i], &row));
+    }
+    for (size_t i = 0; i < row.field_count; i++)
+        TRY(PUSH(scope, out, row.fields[i]));
+    return OK;
 }

@@ -1,7 +1,7 @@
 /* merge_schema.h: one type for the rows of files whose columns differ. */
 #pragma once
 
-#include "column/type.h"
+#include "format/table.h"
 
 /* Whether every value of one scalar type has an exact counterpart in the other, in range or not. */
 bool type_widens_to(type from, type to);
@@ -16,3 +16,8 @@ typedef struct merging {
 
 /* Struct fields are matched by name, and new ones go last. */
 MUST_USE status merge_types(merging *how, type known, type added, type *out);
+
+/* The request's schema if it has one. Otherwise Spark takes the first file's columns unless it is asked to merge, and
+ * a bare path merges and widens. `rows` has a STRUCT for each file. */
+MUST_USE status choose_columns(ctx *cx, arena *scope, const file_request *request, str_list paths, const type *rows,
+                               field_list *out);

@@ -5,8 +5,6 @@
 #include "value/number.h"
 #include "value/temporal_parse.h"
 
-#define NULL_PARTITION STR("__HIVE_DEFAULT_PARTITION__")
-
 static bool names_agree(const ctx *cx, str a, str b) {
     return cx->settings->case_sensitive ? str_equal(a, b) : str_same_name(a, b);
 }
@@ -58,9 +56,11 @@ static type infer_type(const ctx *cx, str value, bool is_careful) {
     if (infer_number(value, is_careful, &number)) return number;
     if (value.size == strlen("0000-00-00") && starts_like(value, "0000-00-00") && date_from_text(value, &days))
         return type_of(TYPE_DATE);
-    if (starts_like(value, "0000-00-00 00:00:00") && timestamp_text_read(value, &instant) && !instant.zone.size &&
-        instant.fraction_digits <= MICROSECOND_DIGITS)
-        return type_of(cx->settings->timestamp_means_ntz ? TYPE_TIMESTAMP_NTZ : TYPE_TIMESTAMP);
+    if (starts_like(value, "0000-00-00 00:00:00") && timestamp_text_read(value, &instant) &&
+        instant.fraction_digits <= MICROSECOND_DIGITS) {
+        if (!instant.zone.size) return type_of(cx->settings->timestamp_means_ntz ? TYPE_TIMESTAMP_NTZ : TYPE_TIMESTAMP);
+        if (is_careful && str_equal(instant.zone, STR("Z"))) return type_of(TYPE_TIMESTAMP);
+    }
     if (cx->settings->time_type && starts_like(value, "00:00:00") &&
         time_from_text(value, &nanoseconds, &fraction_digits) && fraction_digits <= MICROSECOND_DIGITS)
         return type_of(TYPE_TIME);
@@ -124,7 +124,7 @@ static status add_file(ctx *cx, arena *scope, const file_request *request, const
         size_t position = partition_named(cx, *out, name);
         if (position == out->count) TRY(add_column(cx, scope, name, files->paths.count, out));
         conflicts |= position != i;
-        out->items[position].values[index] = (datum){.bytes = value, .is_null = str_equal(value, NULL_PARTITION)};
+        out->items[position].values[index] = (datum){.bytes = value, .is_null = str_equal(value, STR(NULL_PARTITION))};
     }
     if (!conflicts || request->detect) return OK;
     return fail(cx, ERR_CONFLICTING_PARTITION_COLUMN_NAMES, request->at,

@@ -3,6 +3,8 @@
 
 #include "format/file_list.h"
 
+#define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
 typedef struct partition_column {
     field field;
     datum *values; /* one for each file */

@@ -2,6 +2,7 @@
 #include "api/command/command.h"
 #include "catalog/memory_table.h"
 #include "exec/execute.h"
+#include "format/partition_writer.h"
 #include "function/cast.h"
 #include "plan/optimise.h"
 
@@ -16,6 +17,18 @@ status append_query(const command_run *run, table *target, plan *query) {
     return memory_table_append(run->cx, run->scope, target, rows);
 }
 
+static status sort_by_partitions(const command_run *run, const file_request *request, plan **query) {
+    index_list keys;
+    TRY(find_partition_columns(run->cx, run->scope, request, &keys));
+    if (keys.count) TRY(plan_new(run->b->scope, PLAN_SORT, *query, NULL, query));
+    for (size_t i = 0; i < keys.count; i++) {
+        expr *key;
+        TRY(expr_column(run->cx, run->b->scope, (*query)->columns.items[keys.items[i]], request->at, &key));
+        TRY(PUSH(run->b->scope, &(*query)->order, (sort_key){key}));
+    }
+    return OK;
+}
+
 status run_copy(const command_run *run) {
     plan *query;
     flow *rows;
@@ -23,6 +36,7 @@ status run_copy(const command_run *run) {
     TRY(bind_statement_query(run->b, run->written->query, &query));
     for (size_t i = 0; i < query->columns.count; i++)
         TRY(PUSH(run->scope, &request.schema, (field){query->columns.items[i].name, query->columns.items[i].type}));
+    TRY(sort_by_partitions(run, &request, &query));
     TRY(start_query(run, query, &rows));
     return write_file(run->cx, run->scope, &request, rows);
 }

@@ -52,8 +52,7 @@ static size_t morsel_rows(const flow *self, size_t morsel) {
     return size_min(scan->rows_per_morsel, self->row_estimate - morsel * scan->rows_per_morsel);
 }
 
-/* Arrow keeps no statistics. */
-static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
+bool arrow_no_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     (void)self, (void)morsel, (void)column, (void)out;
     return false;
 }
@@ -101,7 +100,7 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
                         .row_estimate = self->row_estimate,
                         .read = read_morsel,
                         .most_rows = morsel_rows,
-                        .find_bounds = morsel_bounds};
+                        .find_bounds = arrow_no_bounds};
     *out = &scan->base;
     return OK;
 }

@@ -71,6 +71,9 @@ MUST_USE status arrow_column_make_dictionary(ctx *cx, arena *home, arrow_column 
 MUST_USE status arrow_column_read(ctx *cx, arena *scope, const arrow_column *column, size_t start, size_t count,
                                   vector *out);
 
+/* A flow's `find_bounds`: Arrow keeps no statistics. */
+bool arrow_no_bounds(const flow *self, size_t morsel, size_t column, bounds *out);
+
 MUST_USE status fail_malformed_array(ctx *cx, const arrow_layout *layout, const char *fault);
 
 /* One stretch of an array being read. `first` counts from the start of the buffers. */

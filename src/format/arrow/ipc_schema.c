@@ -1,6 +1,7 @@
 /* ipc_schema.c: Schema.fbs to and from the format strings of the C interface, which alone are mapped to SQL types. */
 #include "base/file.h"
 #include "format/arrow/ipc_format.h"
+#include "value/utf8.h"
 
 enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS, SCHEMA_SLOTS };
 enum { FIELD_NAME, FIELD_NULLABLE, FIELD_KIND, FIELD_TYPE, FIELD_ENCODING, FIELD_CHILDREN, FIELD_NOTES, FIELD_SLOTS };
@@ -180,6 +181,7 @@ static status decode_children(schema_decoder *decoder, flat_object fields, size_
         flat_object stored = flat_table_at(fields, i), encoding = flat_child(stored, FIELD_ENCODING);
         str name = flat_items(flat_child(stored, FIELD_NAME), 1);
         TRY(spend(decoder, sizeof(arrow_schema) + name.size));
+        TRY(utf8_repair(decoder->scope, name, &name));
         TRY(str_copy(decoder->scope, name, &name));
         TRY(NEW(decoder->scope, parent->children[i], 1));
         arrow_schema *child = parent->children[i];

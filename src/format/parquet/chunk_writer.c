@@ -24,13 +24,16 @@ typedef struct chunk_writer {
     const written_leaf *leaf;
     written_chunk *chunk;
     extremes extremes;
-    size_t value_count;
+    size_t row_count, value_count;
+    bool lacks_page_limits;
     key_table *known; /* the dictionary's ids, if the chunk has one */
     text dictionary;  /* its entries, plain */
     size_t dictionary_count;
+    str_list strings; /* its entries, if they are strings */
 
     /* The page so far. Levels are arrays of uint32_t; definitions are left out while all are the greatest. */
-    size_t page_entries;
+    size_t page_entries, page_rows, page_values;
+    extremes page_extremes;
     text repetitions, definitions, values, encoded;
 } chunk_writer;
 
@@ -82,6 +85,40 @@ static void write_values(const chunk_writer *writer, text *out) {
     }
 }
 
+/* Each of the page's distinct strings is compared once. */
+static status measure_page_strings(chunk_writer *writer, arena *scope) {
+    bool *is_used;
+    str *used;
+    TRY(NEW(scope, is_used, writer->strings.count));
+    TRY(ALLOCATE(scope, used, writer->strings.count));
+    for (size_t i = 0; i < writer->page_values; i++)
+        is_used[((const uint32_t *)writer->values.data)[i]] = true;
+    size_t count = 0;
+    for (size_t i = 0; i < writer->strings.count; i++) {
+        used[count] = writer->strings.items[i];
+        count += is_used[i];
+    }
+    extremes_add(&writer->page_extremes, &(vector){.type = type_of(TYPE_BINARY), .count = count, .data = used});
+    return OK;
+}
+
+static status index_page(chunk_writer *writer, int64_t offset) {
+    arena *scope = writer->space.scope;
+    written_chunk *chunk = writer->chunk;
+    int64_t first_row = (int64_t)(writer->row_count - writer->page_rows);
+    TRY(PUSH(scope, &chunk->offsets.pages,
+             (page_location){0, offset, chunk->metadata.stored_bytes - offset, first_row}));
+    chunk_statistics limits = {0};
+    TRY(extremes_describe(scope, &writer->page_extremes, &limits));
+    extremes_merge(&writer->extremes, &writer->page_extremes);
+    writer->page_extremes = (extremes){.physical = writer->leaf->physical};
+    writer->lacks_page_limits |= writer->page_values > 0 && !thrift_has(limits.present, MIN_ID);
+    TRY(PUSH(scope, &chunk->limits.null_pages, writer->page_values == 0));
+    TRY(PUSH(scope, &chunk->limits.null_counts, (int64_t)(writer->page_entries - writer->page_values)));
+    TRY(PUSH(scope, &chunk->limits.mins, limits.min));
+    return PUSH(scope, &chunk->limits.maxes, limits.max);
+}
+
 static status finish_page(ctx *cx, chunk_writer *writer) {
     size_t count = writer->page_entries;
     if (count == 0) return OK;
@@ -90,13 +127,18 @@ static status finish_page(ctx *cx, chunk_writer *writer) {
     write_levels(&writer->encoded, &writer->repetitions, count, writer->leaf->max_repetition);
     write_levels(&writer->encoded, &writer->definitions, count, writer->leaf->max_definition);
     write_values(writer, &writer->encoded);
-    writer->page_entries = writer->repetitions.size = writer->definitions.size = writer->values.size = 0;
+    if (writer->strings.count) TRY(measure_page_strings(writer, &cx->scratch));
     page_contents contents = {.entry_count = (int64_t)count,
                               .encoding = writer->chunk->encoding,
                               .definition_encoding = ENCODING_RLE,
                               .repetition_encoding = ENCODING_RLE};
     page_header header = {thrift_bit(DATA_PAGE_ID), .kind = PAGE_DATA, .contents = contents};
-    return append_page(cx, writer, header, &writer->encoded);
+    int64_t offset = writer->chunk->metadata.stored_bytes;
+    TRY(append_page(cx, writer, header, &writer->encoded));
+    TRY(index_page(writer, offset));
+    writer->page_entries = writer->page_rows = writer->page_values = 0;
+    writer->repetitions.size = writer->definitions.size = writer->values.size = 0;
+    return OK;
 }
 
 static str bytes_of(const uint32_t *numbers, size_t count) {
@@ -124,7 +166,6 @@ static size_t plain_size(const vector *values) {
 
 static status add_plain(ctx *cx, chunk_writer *writer, vector values, text *out) {
     TRY(vector_flatten(&cx->scratch, &values, &values));
-    extremes_add(&writer->extremes, &values);
     size_t size = plain_size(&values);
     char *next = text_extend(out, size);
     TRY(allocated(next));
@@ -156,6 +197,8 @@ static status add_indices(ctx *cx, chunk_writer *writer, const vector *values) {
     writer->dictionary_count += added;
     bool is_mostly_distinct = writer->dictionary_count > writer->value_count / 16 * 15;
     if (is_mostly_distinct && writer->value_count >= VALUES_TO_JUDGE_BY) return STOP;
+    for (size_t i = 0; writer->leaf->physical == PHYSICAL_BYTES && i < added; i++)
+        TRY(PUSH(writer->dictionary.scope, &writer->strings, vector_str(&entries, i)));
     return add_plain(cx, writer, entries, &writer->dictionary);
 }
 
@@ -164,6 +207,9 @@ static status add_values(ctx *cx, chunk_writer *writer, const vector *values) {
         vector slice;
         TRY(vector_slice(&cx->scratch, values, start, size_min(MAX_BATCH_ROWS, values->count - start), &slice));
         writer->value_count += slice.count;
+        writer->page_values += slice.count;
+        if (!writer->known) TRY(vector_flatten(&cx->scratch, &slice, &slice));
+        if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES) extremes_add(&writer->page_extremes, &slice);
         TRY(writer->known ? add_indices(cx, writer, &slice) : add_plain(cx, writer, slice, &writer->values));
     }
     return OK;
@@ -182,10 +228,13 @@ static status add_rows(ctx *cx, chunk_writer *writer, const vector *column, size
         return add_rows(cx, writer, column, start + count / 2, count - count / 2);
     }
     writer->chunk->metadata.entry_count += (int64_t)rows.entry_count;
+    writer->row_count += count;
+    writer->page_rows += count;
     add_levels(writer, &rows);
     TRY(add_values(cx, writer, &rows.values));
+    if (writer->page_entries >= PAGE_ENTRIES || writer->values.size >= PAGE_BYTES) TRY(finish_page(cx, writer));
     arena_rewind(&cx->scratch, mark);
-    return writer->page_entries >= PAGE_ENTRIES || writer->values.size >= PAGE_BYTES ? finish_page(cx, writer) : OK;
+    return OK;
 }
 
 /* It is written last, when it is whole, but must be stored first. */
@@ -220,6 +269,7 @@ static status write_pages(ctx *cx, chunk_writer writer, const file_part *part, i
     if (writer.known && writer.dictionary_count == writer.value_count) return STOP;
     TRY(finish_page(cx, &writer));
     if (writer.known) TRY(prepend_dictionary(cx, &writer));
+    if (writer.lacks_page_limits) chunk->limits = (column_index){0};
     chunk_statistics *statistics = &chunk->metadata.statistics;
     statistics->present = thrift_bit(NULL_COUNT_ID);
     statistics->null_count = chunk->metadata.entry_count - (int64_t)writer.value_count;
@@ -230,6 +280,7 @@ status chunk_write(ctx *cx, encoding_space space, codec method, const written_le
                    written_chunk *out) {
     physical_type physical = leaf->physical;
     chunk_writer writer = {.space = space, .method = method, .leaf = leaf, .chunk = out, .extremes.physical = physical};
+    writer.page_extremes = writer.extremes;
     arena *buffers;
     TRY(arena_children(&cx->scratch, 1, &buffers));
     if (physical != PHYSICAL_BOOLEAN && physical != PHYSICAL_FIXED_BYTES) {

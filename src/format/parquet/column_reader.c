@@ -185,3 +185,10 @@ status column_reader_next(ctx *cx, column_reader *column, size_t row_count, vect
     TRY(read_leaves(cx, column, row_count));
     return assemble(cx, column, (enclosure){0}, row_count, out);
 }
+
+status column_reader_skip(ctx *cx, column_reader *column, size_t row_count) {
+    if (column->leaf) return leaf_reader_skip(cx, column->leaf, row_count);
+    for (size_t i = 0; column->children && i < column->target.field_count; i++)
+        TRY(column_reader_skip(cx, &column->children[i], row_count));
+    return OK;
+}

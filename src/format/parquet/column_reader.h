@@ -13,3 +13,5 @@ MUST_USE status column_reader_open(ctx *cx, const group_source *source, const pa
 
 /* The vector is valid until the next call, and no longer than the scratch memory of this one. */
 MUST_USE status column_reader_next(ctx *cx, column_reader *column, size_t row_count, vector *out);
+
+MUST_USE status column_reader_skip(ctx *cx, column_reader *column, size_t row_count);

@@ -56,6 +56,16 @@ void extremes_add(extremes *known, const vector *stored) {
     }
 }
 
+void extremes_merge(extremes *known, const extremes *more) {
+    if (!known->has_values) *known = *more;
+    if (!more->has_values) return;
+    type t = type_of(is_real(known->physical) ? TYPE_DOUBLE : TYPE_BIGINT);
+    if (known->physical == PHYSICAL_BYTES) t = type_of(TYPE_BINARY);
+    if (datum_compare(t, &more->least, &known->least) < 0) known->least = more->least;
+    if (datum_compare(t, &more->most, &known->most) > 0) known->most = more->most;
+    known->has_nan |= more->has_nan;
+}
+
 /* The format wants a limit of zero to have the sign that bounds both zeros. */
 static status write_limit(arena *scope, physical_type physical, datum limit, double zero, str *out) {
     if (physical == PHYSICAL_BYTES) return str_copy(scope, limit.bytes, out);

@@ -13,5 +13,6 @@ typedef struct extremes {
 
 /* Takes a flat vector as shred() gives it. */
 void extremes_add(extremes *known, const vector *stored);
+void extremes_merge(extremes *known, const extremes *more);
 
 MUST_USE status extremes_describe(arena *scope, const extremes *known, chunk_statistics *out);

@@ -4,9 +4,10 @@
 #include "format/parquet/leaf_reader.h"
 
 #include "format/parquet/convert.h"
+#include "format/parquet/page_index.h"
 #include "format/parquet/values.h"
 
-enum { LOOKAHEAD_LEVELS = 1024 };
+enum { LOOKAHEAD_LEVELS = 1024, SKIPPED_ROWS = 1024 };
 
 struct leaf_reader {
     const parquet_leaf *leaf;
@@ -20,6 +21,10 @@ struct leaf_reader {
     dictionary strings;  /* the same, for a string or binary target */
     uint32_t *lookahead; /* repetition levels: only the one after a row shows that it has ended */
     size_t next_level, level_count;
+    bool has_sought;
+    offset_index offsets; /* read for the first skip */
+    size_t next_indexed;  /* no earlier page of those is still ahead */
+    bool has_jumped;      /* so `chunk_entries_left` is only an upper bound */
 };
 
 /* A batch so far. The levels are arrays of uint32_t. */
@@ -64,7 +69,9 @@ static status load_dictionary(ctx *cx, leaf_reader *reader) {
 
 static status turn_page(ctx *cx, leaf_reader *reader) {
     page *current = &reader->page;
+    uint64_t start;
     do {
+        start = reader->pages.next;
         TRY(pages_next(cx, &reader->pages, current));
         if (current->is_dictionary) {
             if (reader->has_read_page)
@@ -76,6 +83,8 @@ static status turn_page(ctx *cx, leaf_reader *reader) {
     TRY(check(cx, reader, current->entry_count <= reader->chunk_entries_left));
     reader->page_entries_left = current->entry_count;
     reader->chunk_entries_left -= current->entry_count;
+    if (reader->has_jumped && start >= (uint64_t)reader->offsets.pages.items[reader->offsets.pages.count - 1].offset)
+        reader->chunk_entries_left = 0;
     return values_start(cx, &reader->values, current->encoding, current->values);
 }
 
@@ -205,4 +214,40 @@ status leaf_reader_next(ctx *cx, leaf_reader *reader, size_t row_count, leaf_row
     TRY(check(cx, reader, sofar.rows_wanted == 0 && (!out->repetitions || out->repetitions[0] == 0)));
     TRY(check(cx, reader, reader->rows_left > 0 || reader->page_entries_left + reader->chunk_entries_left == 0));
     return join_pieces(cx, reader, &sofar, &out->values);
+}
+
+/* Moves to the start of the last page that starts no later than `wanted`, if that is ahead. */
+static status jump_toward(ctx *cx, leaf_reader *reader, size_t wanted) {
+    size_t row_count = (size_t)reader->pages.source->group->row_count;
+    const page_location *pages = reader->offsets.pages.items, *found = NULL;
+    while (reader->next_indexed < reader->offsets.pages.count &&
+           (size_t)pages[reader->next_indexed].first_row <= wanted)
+        found = &pages[reader->next_indexed++];
+    if (!found || (size_t)found->first_row <= row_count - reader->rows_left) return OK;
+    if (!reader->has_read_page && reader->pages.next != (uint64_t)pages[0].offset) {
+        TRY(pages_next(cx, &reader->pages, &reader->page));
+        TRY(check(cx, reader, reader->page.is_dictionary));
+        TRY(load_dictionary(cx, reader));
+    }
+    TRY(check(cx, reader,
+              (uint64_t)found->offset >= reader->pages.next && (uint64_t)found->offset < reader->pages.end));
+    reader->pages.next = (uint64_t)found->offset;
+    reader->rows_left = row_count - (size_t)found->first_row;
+    reader->page_entries_left = reader->next_level = reader->level_count = 0;
+    reader->has_read_page = reader->has_jumped = true;
+    return OK;
+}
+
+status leaf_reader_skip(ctx *cx, leaf_reader *reader, size_t row_count) {
+    const group_source *source = reader->pages.source;
+    size_t rows_after = reader->rows_left - row_count;
+    if (!reader->has_sought) TRY(read_offset_index(cx, source, reader->leaf, &reader->offsets));
+    reader->has_sought = true;
+    TRY(jump_toward(cx, reader, (size_t)source->group->row_count - rows_after));
+    while (reader->rows_left > rows_after) {
+        arena_mark mark = arena_save(&cx->scratch);
+        TRY(leaf_reader_next(cx, reader, size_min(SKIPPED_ROWS, reader->rows_left - rows_after), &(leaf_rows){0}));
+        arena_rewind(&cx->scratch, mark);
+    }
+    return OK;
 }

@@ -102,9 +102,34 @@ static const thrift_member chunk_members[] = {
     [1] = {THRIFT_BINARY, OPTIONAL, offsetof(column_chunk, other_file)},
     [2] = {THRIFT_I64, REQUIRED, offsetof(column_chunk, unused_offset)},
     [CHUNK_METADATA_ID] = {THRIFT_STRUCT, OPTIONAL, offsetof(column_chunk, metadata), &chunk_metadata_shape},
+    [OFFSET_INDEX_ID] = {THRIFT_I64, OPTIONAL, offsetof(column_chunk, offset_index.offset)},
+    [OFFSET_INDEX_SIZE_ID] = {THRIFT_I32, OPTIONAL, offsetof(column_chunk, offset_index.size)},
+    [COLUMN_INDEX_ID] = {THRIFT_I64, OPTIONAL, offsetof(column_chunk, column_index.offset)},
+    [COLUMN_INDEX_SIZE_ID] = {THRIFT_I32, OPTIONAL, offsetof(column_chunk, column_index.size)},
     [ENCRYPTION_ID] = {THRIFT_STRUCT},
 };
 static const thrift_shape chunk_shape = SHAPE(column_chunk, chunk_members);
+
+static const thrift_member location_members[] = {
+    [1] = {THRIFT_I64, REQUIRED, offsetof(page_location, offset)},
+    [2] = {THRIFT_I32, REQUIRED, offsetof(page_location, stored_bytes)},
+    [3] = {THRIFT_I64, REQUIRED, offsetof(page_location, first_row)},
+};
+static const thrift_shape location_shape = SHAPE(page_location, location_members);
+
+static const thrift_member offset_index_members[] = {
+    [1] = {THRIFT_STRUCT, REQUIRED | LISTED, offsetof(offset_index, pages), &location_shape},
+};
+const thrift_shape offset_index_shape = SHAPE(offset_index, offset_index_members);
+
+static const thrift_member column_index_members[] = {
+    [1] = {THRIFT_BOOL, REQUIRED | LISTED, offsetof(column_index, null_pages)},
+    [2] = {THRIFT_BINARY, REQUIRED | LISTED, offsetof(column_index, mins)},
+    [3] = {THRIFT_BINARY, REQUIRED | LISTED, offsetof(column_index, maxes)},
+    [4] = {THRIFT_I32, REQUIRED, offsetof(column_index, boundary_order)},
+    [NULL_COUNTS_ID] = {THRIFT_I64, LISTED, offsetof(column_index, null_counts)},
+};
+const thrift_shape column_index_shape = SHAPE(column_index, column_index_members);
 
 static const thrift_member row_group_members[] = {
     [1] = {THRIFT_STRUCT, REQUIRED | LISTED, offsetof(row_group, chunks), &chunk_shape},

@@ -140,13 +140,43 @@ typedef struct chunk_metadata {
 } chunk_metadata;
 enum { DICTIONARY_OFFSET_ID = 11, STATISTICS_ID };
 
+typedef struct index_place {
+    int64_t offset, size;
+} index_place;
+
 typedef struct column_chunk {
     thrift_presence present;
     str other_file;
     int64_t unused_offset;
     chunk_metadata metadata;
+    index_place offset_index, column_index;
 } column_chunk;
-enum { CHUNK_METADATA_ID = 3, ENCRYPTION_ID = 8 };
+enum {
+    CHUNK_METADATA_ID = 3,
+    OFFSET_INDEX_ID,
+    OFFSET_INDEX_SIZE_ID,
+    COLUMN_INDEX_ID,
+    COLUMN_INDEX_SIZE_ID,
+    ENCRYPTION_ID,
+};
+
+typedef struct page_location {
+    thrift_presence present;
+    int64_t offset, stored_bytes, first_row;
+} page_location;
+
+typedef struct offset_index {
+    thrift_presence present;
+    LIST(page_location) pages; /* the dictionary is not one */
+} offset_index;
+
+typedef struct column_index {
+    thrift_presence present;
+    LIST(int64_t) null_pages, null_counts;
+    str_list mins, maxes;
+    int64_t boundary_order; /* 0 claims none */
+} column_index;
+enum { NULL_COUNTS_ID = 5 };
 
 typedef struct row_group {
     thrift_presence present;
@@ -190,4 +220,4 @@ typedef struct page_header {
 } page_header;
 enum { CHECKSUM_ID = 4, DATA_PAGE_ID, DICTIONARY_PAGE_ID = 7, DATA_PAGE_V2_ID };
 
-extern const thrift_shape file_metadata_shape, page_header_shape;
+extern const thrift_shape file_metadata_shape, offset_index_shape, column_index_shape, page_header_shape;

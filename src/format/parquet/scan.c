@@ -1,8 +1,8 @@
 /* scan.c: the table over some Parquet files, and its flow: a morsel for each row group.
  * Threads: footers are read in parallel. A morsel opens its file for itself and shares nothing that changes. */
 #include "format/merge_schema.h"
-#include "format/options.h"
 #include "format/parquet/column_reader.h"
+#include "format/parquet/page_index.h"
 #include "format/parquet/parquet.h"
 #include "format/parquet/statistics.h"
 #include "format/parquet/variant_part.h"
@@ -35,6 +35,7 @@ typedef struct parquet_scan {
     const bounds **limits;      /* likewise; absent where unknown */
     scan_worker *workers;
     atomic_size_t *bytes_read;
+    const sieve *condition; /* optional */
 } parquet_scan;
 
 static size_t morsel_rows(const flow *self, size_t morsel) {
@@ -46,6 +47,12 @@ static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds
     const bounds *known = scan->limits[morsel * scan->columns.count + column];
     if (known) *out = *known;
     return known != NULL;
+}
+
+static status sift(arena *scope, flow *self, const sieve *by) {
+    (void)scope;
+    ((parquet_scan *)self)->condition = by;
+    return OK;
 }
 
 static morsel_origin locate(const flow *self, size_t morsel) {
@@ -79,8 +86,17 @@ static status read_row_group(ctx *cx, const parquet_scan *scan, size_t morsel, r
     size_t step = cx->settings->batch_rows;
     double fitting_rows = BATCH_BYTES / bytes * (double)total;
     if (fitting_rows < (double)step) step = (size_t)fitting_rows + 1;
-    for (size_t row = 0; row < total; row += step)
-        TRY(emit_rows(cx, columns, width, size_min(step, total - row), to));
+    row_range_list wanted = {&(row_range){0, total}, 1};
+    if (scan->condition)
+        TRY(sift_pages(cx, &source, scan->condition, scan->columns, &scan->nodes[morsel * width],
+                       &scan->limits[morsel * width], &wanted));
+    for (size_t i = 0, done = 0; i < wanted.count; done = wanted.items[i++].end) {
+        row_range rows = wanted.items[i];
+        for (size_t column = 0; rows.start > done && column < width; column++)
+            TRY(column_reader_skip(cx, columns[column], rows.start - done));
+        for (size_t row = rows.start; row < rows.end; row += step)
+            TRY(emit_rows(cx, columns, width, size_min(step, rows.end - row), to));
+    }
     return OK;
 }
 
@@ -139,6 +155,7 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     scan->base = (flow){.morsel_count = files->groups.count,
                         .row_estimate = self->row_estimate,
                         .read = read_morsel,
+                        .sift = sift,
                         .most_rows = morsel_rows,
                         .find_bounds = morsel_bounds};
     scan->groups = files->groups.items;
@@ -192,25 +209,6 @@ static status read_one_footer(ctx *cx, void *job, size_t task) {
                                &footers->files[task]);
 }
 
-/* Spark takes the first file's columns unless it is asked to merge; a bare path merges and widens. */
-static status choose_columns(ctx *cx, arena *scope, const file_request *request, const footer_job *footers,
-                             field_list *out) {
-    *out = request->schema;
-    if (out->count) return OK;
-    bool merges = request->detect;
-    TRY(option_boolean(cx, request, "mergeSchema", &merges));
-    const parquet_node *first = &footers->files[0].schema.root;
-    TRY(name_index_refuse_duplicates(cx, &first->names));
-    type row = first->type;
-    for (size_t i = 1; merges && i < footers->paths.count; i++) {
-        merging how = {.cx = cx, .scope = scope, .path = footers->paths.items[i], .widens = request->detect};
-        TRY(merge_types(&how, row, footers->files[i].schema.root.type, &row));
-    }
-    for (size_t i = 0; i < row.field_count; i++)
-        TRY(PUSH(scope, out, row.fields[i]));
-    return OK;
-}
-
 status parquet_open(ctx *cx, arena *scope, const file_request *request, str_list paths, table **out) {
     footer_job footers = {.paths = paths, .keeps_void = request->detect || request->schema.count};
     TRY(arena_children(scope, cx->settings->threads, &footers.scopes));
@@ -219,7 +217,11 @@ status parquet_open(ctx *cx, arena *scope, const file_request *request, str_list
     parquet_table *files;
     TRY(NEW(scope, files, 1));
     files->base = (table){.scan = open_scan, .split_variant = split_variant, .locate = locate, .numbers_rows = true};
-    TRY(choose_columns(cx, scope, request, &footers, &files->base.fields));
+    type *rows;
+    TRY(NEW(scope, rows, paths.count));
+    for (size_t i = 0; i < paths.count; i++)
+        rows[i] = footers.files[i].schema.root.type;
+    TRY(choose_columns(cx, scope, request, paths, rows, &files->base.fields));
     for (size_t i = 0; i < paths.count; i++) {
         const parquet_file *parquet = &footers.files[i];
         morsel_origin origin = {.file = i};

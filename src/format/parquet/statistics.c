@@ -48,10 +48,9 @@ static status decode_limit(ctx *cx, const parquet_leaf *leaf, type target, str l
     return status_is_about_data(outcome) ? OK : outcome;
 }
 
-status chunk_find_bounds(ctx *cx, arena *scope, const parquet_file *parquet, const row_group *group,
-                         const parquet_leaf *leaf, type target, const bounds **out) {
+status statistics_find_bounds(ctx *cx, arena *scope, const parquet_file *parquet, const chunk_statistics *statistics,
+                              const parquet_leaf *leaf, type target, const bounds **out) {
     *out = NULL;
-    const chunk_statistics *statistics = &group->chunks.items[leaf->index].metadata.statistics;
     str limits[2];
     if (!leaf_reads_as(leaf, target) || !has_trusted_order(parquet, leaf) || !pick_limits(statistics, leaf, limits))
         return OK;
@@ -71,4 +70,10 @@ status chunk_find_bounds(ctx *cx, arena *scope, const parquet_file *parquet, con
     *kept = found;
     *out = kept;
     return OK;
+}
+
+status chunk_find_bounds(ctx *cx, arena *scope, const parquet_file *parquet, const row_group *group,
+                         const parquet_leaf *leaf, type target, const bounds **out) {
+    const chunk_statistics *statistics = &group->chunks.items[leaf->index].metadata.statistics;
+    return statistics_find_bounds(cx, scope, parquet, statistics, leaf, target, out);
 }

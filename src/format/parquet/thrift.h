@@ -1,5 +1,5 @@
 /* thrift.h: Thrift's compact protocol, driven by tables that describe C structs.
- * Such a struct starts with a thrift_presence. It holds every integer as int64_t, a binary as str,
+ * Such a struct starts with a thrift_presence. It holds every integer and listed boolean as int64_t, a binary as str,
  * and a list as a LIST. */
 #pragma once
 

@@ -92,10 +92,10 @@ static bool skip_value(str *input, thrift_kind kind, unsigned depth) {
 }
 
 static bool take_integer(str *input, thrift_kind kind, int64_t *out) {
-    if (kind != THRIFT_I8) return take_zigzag(input, out) && (kind == THRIFT_I64 || *out == (int32_t)*out);
+    if (is_varint(kind)) return take_zigzag(input, out) && (kind == THRIFT_I64 || *out == (int32_t)*out);
     uint8_t byte = 0;
     bool taken = take_byte(input, &byte);
-    *out = (int64_t)(int8_t)byte;
+    *out = is_boolean(kind) ? byte == THRIFT_BOOL : (int64_t)(int8_t)byte;
     return taken;
 }
 

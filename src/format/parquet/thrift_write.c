@@ -11,7 +11,9 @@ static void write_value(text *out, const thrift_member *member, const void *valu
         break;
     case THRIFT_STRUCT: thrift_write(out, member->shape, value); break;
     case THRIFT_I8: put_byte(out, (uint8_t) * (const int64_t *)value); break;
-    case THRIFT_BOOL: break;
+    case THRIFT_BOOL:
+        if (member->flags & THRIFT_LISTED) put_byte(out, *(const int64_t *)value ? THRIFT_BOOL : THRIFT_FALSE);
+        break;
     default: put_zigzag(out, *(const int64_t *)value); break;
     }
 }

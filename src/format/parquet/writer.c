@@ -7,6 +7,7 @@
 #include "value/number.h"
 
 enum { ROW_GROUP_ROWS = 1 << 19, MOST_SPLIT_BYTES = 256 << 20 };
+enum { LEAST_INDEXED_ROWS = 1 << 15 }; /* a smaller group seldom has a second page for an index to skip */
 
 /* Leaves that are encoded together: all those of a column with a shredded variant, or else just one. */
 typedef struct leaf_run {
@@ -24,6 +25,7 @@ typedef struct parquet_writer {
     int64_t compression;
     codec method;
     file_metadata footer;
+    text column_indexes, offset_indexes; /* chunks hold places within these until the end */
 } parquet_writer;
 
 static bool has_shredded_variant(const parquet_layout *layout, size_t column) {
@@ -105,6 +107,23 @@ static status describe_chunk(const parquet_writer *writer, const written_leaf *l
     return str_copy(writer->scope, out->statistics.max, &out->statistics.max);
 }
 
+static index_place add_index(text *indexes, const thrift_shape *shape, const void *index) {
+    size_t start = indexes->size;
+    thrift_write(indexes, shape, index);
+    return (index_place){(int64_t)start, (int64_t)(indexes->size - start)};
+}
+
+static void index_chunk(parquet_writer *writer, written_chunk *chunk, column_chunk *described) {
+    for (size_t i = 0; i < chunk->offsets.pages.count; i++)
+        chunk->offsets.pages.items[i].offset += described->metadata.data_offset;
+    described->present |= thrift_bit(OFFSET_INDEX_ID) | thrift_bit(OFFSET_INDEX_SIZE_ID);
+    described->offset_index = add_index(&writer->offset_indexes, &offset_index_shape, &chunk->offsets);
+    if (chunk->limits.mins.count == 0) return;
+    chunk->limits.present = thrift_bit(NULL_COUNTS_ID);
+    described->present |= thrift_bit(COLUMN_INDEX_ID) | thrift_bit(COLUMN_INDEX_SIZE_ID);
+    described->column_index = add_index(&writer->column_indexes, &column_index_shape, &chunk->limits);
+}
+
 static status append(ctx *cx, file_writer *self, const file_part *part, void *const *pieces) {
     parquet_writer *writer = (parquet_writer *)self;
     row_group group = {.row_count = (int64_t)part->row_count, .chunks.count = writer->layout.leaves.count};
@@ -112,10 +131,11 @@ static status append(ctx *cx, file_writer *self, const file_part *part, void *co
     const leaf_run *runs = writer->pieces.items;
     for (size_t i = 0, piece = 0; i < group.chunks.count; i++) {
         if (i == runs[piece].first + runs[piece].count) piece++;
-        const written_chunk *chunk = (const written_chunk *)pieces[piece] + (i - runs[piece].first);
+        written_chunk *chunk = (written_chunk *)pieces[piece] + (i - runs[piece].first);
         column_chunk *described = &group.chunks.items[i];
         described->present = thrift_bit(CHUNK_METADATA_ID);
         TRY(describe_chunk(writer, &writer->layout.leaves.items[i], chunk, &described->metadata));
+        if (part->row_count > LEAST_INDEXED_ROWS) index_chunk(writer, chunk, described);
         TRY(file_append_all(cx, writer->target, chunk->blocks));
         group.expanded_bytes += chunk->metadata.expanded_bytes;
     }
@@ -123,8 +143,23 @@ static status append(ctx *cx, file_writer *self, const file_part *part, void *co
     return PUSH(writer->scope, &writer->footer.row_groups, group);
 }
 
+static status append_indexes(ctx *cx, parquet_writer *writer) {
+    str indexes[2];
+    TRY(text_finish(&writer->column_indexes, &indexes[0]));
+    TRY(text_finish(&writer->offset_indexes, &indexes[1]));
+    for (size_t i = 0; i < writer->footer.row_groups.count; i++) {
+        const row_group *group = &writer->footer.row_groups.items[i];
+        for (size_t j = 0; j < group->chunks.count; j++) {
+            group->chunks.items[j].column_index.offset += (int64_t)writer->target->size;
+            group->chunks.items[j].offset_index.offset += (int64_t)(writer->target->size + indexes[0].size);
+        }
+    }
+    return file_append_all(cx, writer->target, (str_list){indexes, COUNT_OF(indexes)});
+}
+
 static status finish(ctx *cx, file_writer *self) {
     parquet_writer *writer = (parquet_writer *)self;
+    TRY(append_indexes(cx, writer));
     writer->footer.schema = writer->layout.elements;
     for (size_t i = 0; i < writer->layout.leaves.count; i++)
         TRY(PUSH(writer->scope, &writer->footer.column_orders, (parquet_choice){thrift_bit(TYPE_ORDER_ID)}));
@@ -162,6 +197,7 @@ status parquet_create_writer(ctx *cx, arena *scope, const file_request *request,
     TRY(NEW(scope, writer, 1));
     *writer = (parquet_writer){
         .base = {.begin = begin, .encode = encode, .append = append, .finish = finish}, scope, target, *request};
+    writer->column_indexes.scope = writer->offset_indexes.scope = scope;
     TRY(read_options(cx, request, writer));
     TRY(begin(cx, &writer->base, (batch_list){0})); /* refuses what cannot be written before any row is read */
     writer->footer = (file_metadata){

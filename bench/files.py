@@ -1,0 +1,188 @@
+"""Reading and writing Parquet and CSV, and the trades-and-quotes join from CSV, with a check that the answers agree.
+
+A read aggregates every column, and each engine infers a CSV file's types for itself. A write starts from a table in
+the engine's own memory, uses Snappy for Parquet, and ends when the engine returns: only Hitherto has synced by then.
+"""
+
+import argparse
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import hitherto
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from engines import Answer, Spellings
+from generate import OPENING_BELL, build
+from workloads import MILLION, WORKLOADS, Order, Table
+
+ENGINES = ["hitherto", "duckdb", "polars"]
+POLARS_ENGINES = ["in-memory", "streaming"]
+JOIN = WORKLOADS["ticks"]
+CHECKSUMS = {
+    "ticks": "SELECT count(ts), sum(length(k)) + sum(p) FROM {}",
+    "orders": "SELECT count(placed) + count(due), sum(id) + sum(customer) + sum(quantity) + sum(price) + sum(score) + "
+    "sum(length(city)) + sum(length(note)) + sum(CAST(paid AS INT)) FROM {}",
+}
+TIMES = {"ticks": ["ts"], "orders": ["placed", "due"]}
+
+# Gives the ways to do the work, having first loaded whatever they start from.
+Preparation = Callable[[str], Spellings]
+
+
+def orders(scale: float) -> pa.Table:
+    """Columns of many kinds: some repeat, some do not, some have NULLs, and some notes need quotes."""
+    rows = int(3 * MILLION * scale)
+    random = np.random.default_rng(2)
+    words = pl.Series([random.bytes(size).hex() for size in random.integers(1, 6, 20_000)])
+    joiners = pl.Series([" "] * 19 + [", "]).gather(random.integers(0, 20, rows))
+    first, second, third = (words.gather(random.integers(0, len(words), rows)) for _ in range(3))
+    return pa.table(
+        {
+            "id": np.arange(rows),
+            "customer": random.integers(0, 10 * MILLION, rows),
+            "placed": pa.array(OPENING_BELL + random.integers(0, 30 * MILLION, rows) * MILLION, pa.timestamp("us")),
+            "due": pa.array(random.integers(20_000, 21_000, rows, dtype=np.int32), pa.date32()),
+            "quantity": pa.array(random.integers(1, 50, rows), mask=random.random(rows) < 0.1),
+            "price": random.integers(100, 100_000, rows) / 100,
+            "score": random.normal(100, 15, rows),
+            "paid": random.random(rows) < 0.8,
+            "city": pa.array([f"City {number}" for number in range(300)]).take(random.integers(0, 300, rows)),
+            "note": (first + joiners + second + " " + third).to_arrow().cast(pa.string()),
+        }
+    )
+
+
+def ensure_file(path: Path, make: Callable[[], pa.Table]) -> Path:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".partial")
+        if path.suffix == ".csv":
+            pl.DataFrame(make()).write_csv(unfinished)
+        else:
+            pq.write_table(make(), unfinished, row_group_size=1 << 18)
+        unfinished.rename(path)
+    return path
+
+
+def quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+def connect(engine: str) -> Any:
+    return hitherto.connect() if engine == "hitherto" else duckdb.connect()
+
+
+def scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_csv(path, try_parse_dates=True) if path.suffix == ".csv" else pl.scan_parquet(path)
+
+
+def polars_spellings(query: Callable[[], Any]) -> Spellings:
+    def run(engine: str) -> Answer:
+        answer: Answer = query().collect(engine=engine).row(0)
+        return answer
+
+    return {engine: partial(run, engine) for engine in POLARS_ENGINES}
+
+
+def sql_spellings(engine: str, sql: str) -> Spellings:
+    db = connect(engine)
+    return {"sql": lambda: db.sql(sql).fetchall()[0]}
+
+
+def prepare_read(name: str, path: Path, engine: str) -> Spellings:
+    # Taking the latest time keeps an engine from counting a column that it has not decoded.
+    latest = "".join(f", max(hour(CAST({column} AS TIMESTAMP)))" for column in TIMES[name])
+    sql = CHECKSUMS[name].replace(" FROM", f"{latest} FROM")
+    if engine != "polars":
+        return sql_spellings(engine, sql.format(quoted(path)))
+    counted = pl.sum_horizontal(pl.col(TIMES[name]).count())
+    total = pl.sum_horizontal((pl.selectors.numeric() | pl.selectors.boolean()).sum(), text_lengths())
+    hours = pl.col(TIMES[name]).cast(pl.Datetime).dt.hour().max()
+    return polars_spellings(lambda: scan(path).select(counted.alias("n"), total.alias("total"), hours))
+
+
+def text_lengths() -> pl.Expr:
+    return pl.selectors.string().str.len_chars().cast(pl.Int64).sum()
+
+
+def prepare_write(source: Path, target: Path, engine: str) -> Spellings:
+    if engine == "polars":
+        frame = pl.read_parquet(source)
+        write: Callable[[], Any] = partial(frame.write_csv, target)
+        if target.suffix == ".parquet":
+            write = partial(frame.write_parquet, target, compression="snappy")
+    else:
+        db = connect(engine)
+        db.sql(f"CREATE TABLE t AS SELECT * FROM {quoted(source)}")
+        write = partial(db.sql, f"COPY t TO {quoted(target)}")
+    return {"write": write}
+
+
+def prepare_join(left: Path, right: Path, engine: str) -> Spellings:
+    if engine != "polars":
+        views = f"WITH l AS (SELECT * FROM {quoted(left)}), r AS (SELECT * FROM {quoted(right)}) "
+        return sql_spellings(engine, views + JOIN.spellings.get(engine, JOIN.sql))
+    totals = pl.col("p").count(), (pl.col("p").sum() + pl.col("v").sum()).alias("total")
+    return polars_spellings(
+        lambda: scan(left).join_asof(scan(right), on="ts", by="k", check_sortedness=False).select(totals)
+    )
+
+
+def best_time(spellings: Spellings, runs: int, written: Path | None) -> tuple[float, Answer]:
+    """Tries each spelling once, then repeats the fastest."""
+
+    def time_once(name: str) -> tuple[float, str, Answer]:
+        if written:
+            written.unlink(missing_ok=True)
+        start = time.perf_counter()
+        answer = spellings[name]()
+        return time.perf_counter() - start, name, answer
+
+    best = min(map(time_once, spellings))
+    return min([best[0], *(time_once(best[1])[0] for _ in range(runs - 1))]), best[2]
+
+
+def compare(label: str, prepare: Preparation, runs: int, name: str = "", written: Path | None = None) -> None:
+    seconds, cells, answers = [], [], []
+    for engine in ENGINES:
+        best, answer = best_time(prepare(engine), runs, written)
+        seconds.append(best)
+        cells.append(f"{best:.3f} s")
+        if written:
+            answer = prepare_read(name, written, "duckdb")["sql"]()
+            cells[-1] += f", {written.stat().st_size / 1e6:,.0f} MB"
+            written.unlink()
+        answers.append([float(number) for number in answer])
+        if not all(map(partial(math.isclose, rel_tol=1e-10), answers[-1], answers[0])):
+            sys.exit(f"{label}: {engine} gives {answers[-1]}, not {answers[0]}")
+    print(f"| {label} | " + " | ".join(cells) + f" | {min(seconds[1:]) / seconds[0]:.1f}x |", flush=True)
+
+
+def run(options: argparse.Namespace) -> None:
+    scale, runs = options.scale, options.runs
+    tables = {"ticks": partial(build, Table(10 * MILLION, "symbols", Order.TIME, "p")), "orders": orders}
+    print("\n| Files | " + " | ".join(ENGINES) + " | Against the fastest peer |")
+    print("|---" * (len(ENGINES) + 2) + "|")
+    for suffix, title in {"parquet": "Parquet", "csv": "CSV"}.items():
+        for name, make in tables.items():
+            path = ensure_file(options.data / f"files-{name}-{scale}.{suffix}", partial(make, scale))
+            compare(f"{title} read, {name}", partial(prepare_read, name, path), runs)
+            with tempfile.TemporaryDirectory(dir=options.data) as folder:
+                target = Path(folder) / path.name
+                write = partial(prepare_write, path.with_suffix(".parquet"), target)
+                compare(f"{title} write, {name}", write, runs, name, target)
+    sides = [
+        ensure_file((options.data / table.file_name(scale)).with_suffix(".csv"), partial(build, table, scale))
+        for table in JOIN.tables.values()
+        if isinstance(table, Table)
+    ]
+    compare("Trades and quotes from CSV", partial(prepare_join, *sides), runs)
