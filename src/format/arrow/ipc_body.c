@@ -168,7 +168,7 @@ status ipc_load_batch(ctx *cx, arena *scope, ipc_source source, const ipc_reader
 status ipc_read_all(ctx *cx, arena *scope, str name, str bytes, ipc_contents *out) {
     ipc_source source = {name, .bytes = bytes};
     ipc_reader reader;
-    TRY(ipc_reader_open(cx, scope, source, &reader));
+    TRY(ipc_read_index(cx, scope, source, &reader));
     *out = (ipc_contents){.fields = reader.fields};
     for (size_t i = 0; i < reader.batches.count; i++) {
         arrow_column *columns;

@@ -205,7 +205,7 @@ static status index_file(indexer *in) {
     return add_blocks(in, batches, &unclaimed);
 }
 
-status ipc_reader_open(ctx *cx, arena *scope, ipc_source source, ipc_reader *out) {
+status ipc_read_index(ctx *cx, arena *scope, ipc_source source, ipc_reader *out) {
     *out = (ipc_reader){0};
     indexer in = {cx, scope, source, out};
     str start;

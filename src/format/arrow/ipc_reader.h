@@ -45,7 +45,7 @@ typedef struct ipc_reader {
 } ipc_reader;
 
 /* ipc_index.c. Reads the schema, the header of each message, and the dictionaries. */
-MUST_USE status ipc_reader_open(ctx *cx, arena *scope, ipc_source source, ipc_reader *out);
+MUST_USE status ipc_read_index(ctx *cx, arena *scope, ipc_source source, ipc_reader *out);
 ipc_dictionary *ipc_find_dictionary(const ipc_reader *reader, int64_t id);
 
 /* The result is in `scope`. */

@@ -156,7 +156,7 @@ static status index_file(ctx *cx, arena *scope, str path, arrow_file *out) {
     file *opened;
     TRY(file_open(cx, &cx->scratch, path, &opened));
     *out = (arrow_file){path, opened->identity};
-    TRY(ipc_reader_open(cx, scope, (ipc_source){path, opened}, &out->reader));
+    TRY(ipc_read_index(cx, scope, (ipc_source){path, opened}, &out->reader));
     arena_rewind(&cx->scratch, mark);
     TRY(name_index_create(scope, type_struct(out->reader.fields), &out->names));
     return name_index_refuse_duplicates(cx, &out->names);
