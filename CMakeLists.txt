@@ -41,9 +41,17 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 find_library(CCTZ cctz REQUIRED)
 # Debian's position-independent archive unpacks an eighth faster than its shared library, whose inner calls are indirect.
 find_library(SNAPPY NAMES libsnappy-shared.a snappy REQUIRED)
+pkg_check_modules(KAFKA IMPORTED_TARGET rdkafka>=2.0)
+option(HITHERTO_KAFKA "Read and write Kafka, with librdkafka" ${KAFKA_FOUND})
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER engine_sources EXCLUDE REGEX "/src/cli/")
+if(HITHERTO_KAFKA)
+  list(FILTER engine_sources EXCLUDE REGEX "/kafka/absent\\.c$")
+else()
+  list(FILTER engine_sources EXCLUDE REGEX "/src/(format|stream)/kafka/")
+  list(APPEND engine_sources src/format/kafka/absent.c src/stream/kafka/absent.c)
+endif()
 set(kernel_sources ${engine_sources})
 list(FILTER kernel_sources INCLUDE REGEX "_kernels\\.c$")
 
@@ -51,6 +59,9 @@ add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC include src)
 set_source_files_properties(src/api/connection.c PROPERTIES COMPILE_DEFINITIONS HITHERTO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC PkgConfig::LIBRARIES ${CCTZ} ${SNAPPY} Threads::Threads m)
+if(HITHERTO_KAFKA)
+  target_link_libraries(engine PUBLIC PkgConfig::KAFKA)
+endif()
 
 # Each *_kernels.c is compiled again for each wider instruction set; src/base/cpu.h picks one at run time.
 function(add_kernel_level level)

@@ -1,9 +1,10 @@
 # Each target installs the Debian and Python packages that it needs, if they are missing.
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-dev libdeflate-dev libedit-dev \
-	liblz4-dev libpcre2-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev
+	liblz4-dev libpcre2-dev librdkafka-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev
 PYTHON_PACKAGES := python3-dev python3-venv
-INTEGRATION_PACKAGES := deltalake pyspark[connect]==4.3.0
+JAVA_PACKAGES := default-jre-headless maven openssl
+INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect]==4.3.0
 LINT_PACKAGES := clang-format clang-tidy
 
 JOBS := $(shell nproc)
@@ -17,7 +18,7 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 C_FILES = $(or $(FILES),$(shell find examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	format record bench docs clean build-packages python-packages lint-packages
+	format record bench docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -50,7 +51,7 @@ test-python: package
 	$(PYTHON) -m pytest --quiet
 
 # With real peers on loopback. Each is fetched on first use.
-test-integration: package
+test-integration: package java-packages
 	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) -m pytest --quiet tests/integration
 
@@ -101,6 +102,9 @@ python-packages:
 
 lint-packages:
 	@tools/install_packages.sh $(LINT_PACKAGES)
+
+java-packages:
+	@tools/install_packages.sh $(JAVA_PACKAGES)
 
 $(PYTHON): | python-packages
 	python3 -m venv .venv

@@ -6,6 +6,7 @@
 #include "format/file_columns.h"
 #include "format/file_stream.h"
 #include "format/json/json.h"
+#include "format/kafka/kafka.h"
 #include "format/name_index.h"
 #include "format/options.h"
 #include "format/parquet/parquet.h"
@@ -131,6 +132,7 @@ static status open_listed(ctx *cx, arena *scope, const file_format *format, cons
 }
 
 status open_files(ctx *cx, arena *scope, const file_request *request, table **out) {
+    if (str_is(request->format, "kafka")) return kafka_open_table(cx, scope, request, out);
     const file_format *format;
     file_list files;
     TRY(find_format(cx, request->format, request->at, &format));

@@ -1,4 +1,4 @@
-/* bind_table_function.c: functions that stand in FROM: range, read_files, UNNEST and the generators. */
+/* bind_table_function.c: functions that stand in FROM: range, read_files, read_kafka, UNNEST and the generators. */
 #include "format/range.h"
 #include "function/cast.h"
 #include "function/coercion.h"
@@ -103,6 +103,22 @@ static status open_read_files(binder *b, const table_call *call, table **out) {
     return fail(b->cx, ERR_REQUIRED_PARAMETER_NOT_FOUND, call->at, "read_files needs a path.");
 }
 
+static status open_read_kafka(binder *b, const table_call *call, table **out) {
+    file_request request = {.format = STR("kafka"), .at = call->function->at};
+    ast_expr_list args = call->function->args;
+    for (size_t i = 0; i < args.count; i++) {
+        str name = args.items[i]->argument_name;
+        datum value;
+        if (name.size == 0)
+            return fail(b->cx, ERR_UNEXPECTED_POSITIONAL_ARGUMENT, args.items[i]->at,
+                        "read_kafka takes named options, such as subscribe => 'ticks'.");
+        TRY(bind_constant_argument(b, call, args.items[i], type_of(TYPE_STRING), &value));
+        if (str_is(name, "bootstrapServers")) name = STR("kafka.bootstrap.servers");
+        TRY(PUSH(b->scope, &request.options, (option){name, value.bytes}));
+    }
+    return open_files(b->cx, b->scope, &request, out);
+}
+
 static status bind_generator_call(binder *b, const clause *in, const table_call *call, expr **out) {
     const ast_query *written = call->function;
     if (is_json_table(written)) return bind_json_table(b, in, written, out);
@@ -146,6 +162,8 @@ status bind_table_function(binder *b, const ast_query *query, relation *out) {
         TRY(open_range(b, &call, &source));
     else if (str_is(call.name, "read_files"))
         TRY(open_read_files(b, &call, &source));
+    else if (str_is(call.name, "read_kafka"))
+        TRY(open_read_kafka(b, &call, &source));
     else
         return bind_generated_table(b, &call, out);
     TRY(check_column_count(b, &call, source->fields.count));

@@ -1,7 +1,4 @@
 #include "exec/asof/segment_cache.h"
-#include "value/calendar.h"
-
-#include <time.h>
 
 typedef enum load_state { UNLOADED, LOADING, LOADED } load_state;
 
@@ -11,30 +8,6 @@ typedef struct cached_segment {
     load_state state;
     size_t users;
 } cached_segment;
-
-static void destroy_meeting(void *object) {
-    meeting *place = object;
-    pthread_cond_destroy(&place->changed);
-    pthread_mutex_destroy(&place->lock);
-}
-
-status meeting_init(arena *scope, meeting *place) {
-    pthread_mutex_init(&place->lock, NULL);
-    pthread_cond_init(&place->changed, NULL);
-    return arena_defer(scope, destroy_meeting, place);
-}
-
-status meeting_wait(ctx *cx, meeting *place) {
-    /* A worker that fails tells nobody here, so sleepers look up now and then. */
-    enum { NAP_NANOSECONDS = 5000000 };
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += NAP_NANOSECONDS;
-    deadline.tv_sec += deadline.tv_nsec / NANOS_PER_SECOND;
-    deadline.tv_nsec %= NANOS_PER_SECOND;
-    pthread_cond_clockwait(&place->changed, &place->lock, CLOCK_MONOTONIC, &deadline);
-    return check_interrupt(cx);
-}
 
 static void free_all(void *object) {
     segment_cache *cache = object;

@@ -1,20 +1,8 @@
 /* segment_cache.h: loads the segments of a sweep as its slices need them, and frees them behind it. */
 #pragma once
 
+#include "base/meeting.h"
 #include "exec/asof/asof.h"
-
-#include <pthread.h>
-
-/* The lock and condition that the workers of one sweep share. */
-typedef struct meeting {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-} meeting;
-
-MUST_USE status meeting_init(arena *scope, meeting *place);
-
-/* With the lock held: sleeps until something changes, or fails if the statement has. */
-MUST_USE status meeting_wait(ctx *cx, meeting *place);
 
 typedef struct segment_cache {
     side *side;
