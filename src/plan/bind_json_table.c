@@ -5,14 +5,14 @@
 #include "plan/binder.h"
 #include "sql/json_table.h"
 
-static status bind_path(binder *b, const ast_expr *part, json_path *out) {
+static status bind_path(binder *b, const ast_expr *part, bool is_nested, json_path *out) {
     bool is_valid = true;
     *out = (json_path){0};
     if (part->text.data)
         TRY(json_path_parse(b->scope, part->text, PATH_OF_JSON, out, &is_valid));
     else if (part->position != PART_ORDINALITY)
         TRY(PUSH(b->scope, out, (json_step){.kind = STEP_KEY, .key = part->name}));
-    for (size_t i = 0; i < out->count; i++)
+    for (size_t i = 0; i < out->count && !is_nested; i++)
         is_valid &= out->items[i].kind != STEP_EVERY_ELEMENT || (part->position == PART_LEVEL && i + 1 == out->count);
     if (is_valid) return OK;
     return fail(b->cx, ERR_DATATYPE_MISMATCH__INVALID_JSON_TABLE_PATH, part->at,
@@ -47,7 +47,7 @@ static status bind_column(binder *b, const ast_expr *part, json_table *table, js
     json_column made = {.kind = kinds[part->position].kind,
                         .raw = new_column(b->cx, part->name, type_of(kinds[part->position].raw))};
     json_path path;
-    TRY(bind_path(b, part, &path));
+    TRY(bind_path(b, part, false, &path));
     TRY(path_tree_add(b->scope, &level->tree, path, &made.node));
     TRY(bind_fallback(b, part->args.items[ON_EMPTY_CLAUSE], part->type, &made.on_empty));
     TRY(bind_fallback(b, part->args.items[ON_ERROR_CLAUSE], part->type, &made.on_error));
@@ -59,9 +59,14 @@ static status bind_column(binder *b, const ast_expr *part, json_table *table, js
     return PUSH(b->scope, &table->columns, made);
 }
 
-static status bind_level(binder *b, const ast_expr *written, json_table *table, json_level *level) {
+/* `steps` are those of the nested paths around this level. The search recurses on each. */
+static status bind_level(binder *b, const ast_expr *written, size_t steps, json_table *table, json_level *level) {
     size_t root;
-    TRY(bind_path(b, written, &level->path));
+    TRY(bind_path(b, written, level != &table->top, &level->path));
+    if (level != &table->top) steps += 1 + level->path.count;
+    if (steps > MAX_JSON_DEPTH)
+        return fail(b->cx, ERR_LIMIT_EXCEEDED, written->at, "Nested paths cannot go more than %d steps deep.",
+                    MAX_JSON_DEPTH);
     TRY(path_tree_add(b->scope, &level->tree, (json_path){0}, &root));
     for (size_t i = 0; i < written->args.count; i++) {
         const ast_expr *part = written->args.items[i];
@@ -71,7 +76,7 @@ static status bind_level(binder *b, const ast_expr *written, json_table *table, 
         }
         json_level *nested;
         TRY(NEW(b->scope, nested, 1));
-        TRY(bind_level(b, part, table, nested));
+        TRY(bind_level(b, part, steps, table, nested));
         TRY(PUSH(b->scope, &level->nested, nested));
     }
     level->first_cell = table->cell_count;
@@ -88,7 +93,7 @@ status bind_json_table(binder *b, const clause *in, const ast_query *query, expr
     TRY(NEW(b->scope, table, 1));
     TRY(bind_expression(b, in, query->args.items[0], &document));
     TRY(expr_call(b->cx, b->scope, "json_table", query->at, out, document));
-    TRY(bind_level(b, query->args.items[1], table, &table->top));
+    TRY(bind_level(b, query->args.items[1], 0, table, &table->top));
     table->fails_on_bad_document = !query->args.items[1]->is_try;
     for (const json_column *made = table->columns.items; made < table->columns.items + table->columns.count; made++)
         TRY(PUSH(b->scope, &fields, (field){made->raw.name, made->conversion->type}));

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 
+import pyarrow as pa
 import pytest
 
 import hitherto
@@ -132,3 +133,41 @@ def test_keys_that_change_their_order_and_spelling(read):
     records += [dict.fromkeys(keys, 1), dict.fromkeys(reversed(keys), 2)] * 2
     rows = read("\n".join(json.dumps(record, ensure_ascii=n % 3 == 0) for n, record in enumerate(records)))
     assert rows.to_arrow().to_pylist() == [dict.fromkeys(keys) | record for record in records]
+
+
+@pytest.mark.parametrize("late", [1.5, 10**19, 1e3, "x", True, {"k": 1}, [2], None, -7])
+@pytest.mark.parametrize("early", [1, 0.5, False, "", [], [1], {}, {"j": None}, None])
+def test_a_late_value_widens_its_column_with_every_instruction_set(db, read, early, late):
+    lines = "\n".join(json.dumps({"a": 1, "v": value}) for value in [early] * 3 + [late])
+    outcomes = set()
+    for name in ["baseline", "avx2", "avx512"]:
+        db.sql(f"SET hitherto.instructionSet = {name}")
+        outcomes.add(repr(read(lines, detect=True).fetchall()))
+    assert len(outcomes) == 1
+
+
+def test_a_long_first_line_leaves_the_file_in_lines(read):
+    lines = json.dumps({"a": "x" * 100_000}) + '\n{"a": "unclosed\n{"a": "y"}\n'
+    assert [len(row[0]) for row in read(lines, detect=True, mode="DROPMALFORMED").fetchall()] == [100_000, 1]
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.json.gz", "t.ndjson.zst"])
+def test_copy_loses_nothing(db, tmp_path, name):
+    rows = """SELECT id, repeat('é"\\n', id % 3) AS s, id / 7 AS d, timestamp_micros(id * 1000003 - 5) AS t,
+                     array(id, NULL) AS l, map('k', named_struct('x', NULL::date)) AS m, unhex('00ff') AS b
+              FROM range(70000)"""
+    schema = "id BIGINT, s STRING, d DOUBLE, t TIMESTAMP, l ARRAY<BIGINT>, m MAP<STRING, STRUCT<x: DATE>>, b BINARY"
+    db.sql(f"COPY ({rows}) TO '{tmp_path / name}'")
+    back = f"SELECT * FROM read_files('{tmp_path / name}', schema => '{schema}')"
+    assert pa.table(db.sql(back)).columns == pa.table(db.sql(rows)).columns
+
+
+def test_copy_spells_lines_as_asked(db, tmp_path):
+    path = tmp_path / "t.jsonl"
+    rows = "SELECT NULL AS n, timestamp'2024-11-03 06:30:00.000001' AS t, parse_json('[1]') AS v"
+    db.sql(f"COPY ({rows}) TO '{path}'")
+    assert path.read_text() == '{"n":null,"t":"2024-11-03T06:30:00.000001Z","v":[1]}\n'
+    db.sql(f"COPY ({rows}) TO '{path}' (ignoreNullFields true, timestampFormat 'yyyy')")
+    assert path.read_text() == '{"t":"2024","v":[1]}\n'
+    with pytest.raises(hitherto.Error, match="UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE"):
+        db.sql(f"COPY (SELECT map(1, 2) AS m) TO '{path}'")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -88,3 +89,29 @@ def test_paths_read_from_text_match_paths_read_from_variants() -> None:
     db.sql("SET hitherto.optimizer.disabledRules = read_json_paths")
     assert from_text == db.sql(sql).fetchall()
     assert sum(row[0] is not None for row in from_text) > 20
+
+
+def test_a_thousand_levels_are_the_most() -> None:
+    documents = ['{"a":[' * 500 + extra + "]}" * 500 for extra in ["", "[]"]] + ["[" * 5_000_000]
+    for sql in [
+        "SELECT try_parse_json(doc) IS NOT NULL FROM documents",
+        "SELECT try_variant_get(try_parse_json(doc), '$.a', 'string') IS NOT NULL FROM documents",
+        "SELECT get_json_object(doc, '$.a') IS NOT NULL FROM documents",
+        "SELECT a IS NOT NULL FROM documents LEFT JOIN LATERAL JSON_TABLE(doc, '$' COLUMNS (a STRING))",
+    ]:
+        assert query(documents, sql) == [True, False, False]
+
+
+def test_json_table_gives_long_arrays_in_order() -> None:
+    lengths = [3, 5000, 0, 2100, 2100, 1, 9000, 2]
+    documents = [json.dumps(list(range(length))) for length in lengths]
+    sql = "SELECT length(doc) * 10000 + n FROM documents, LATERAL JSON_TABLE(doc, '$[*]' COLUMNS (n INT PATH '$'))"
+    assert query(documents, sql) == [len(text) * 10000 + n for text in documents for n in json.loads(text)]
+
+
+def test_doubles_of_a_few_characters() -> None:
+    draw = random.Random(4)
+    texts = ["".join(draw.choices("0123456789" * 3 + "....-/:x\x1e", k=draw.randrange(3, 10))) for _ in range(20000)]
+    texts = [text for text in texts if text == text.strip("\x1e")]
+    expected = [float(text) if re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", text) else None for text in texts]
+    assert query(texts, "SELECT try_cast(doc AS double) FROM documents") == expected

@@ -1,6 +1,7 @@
 """VARIANT columns in Parquet files."""
 
 import json
+import re
 
 import duckdb
 import pyarrow as pa
@@ -79,9 +80,17 @@ def test_the_specifications_encodings(db, tmp_path, public_data):
     for path in folder.glob("*.value"):
         row = {"metadata": path.with_suffix(".metadata").read_bytes(), "value": path.read_bytes()}
         read[path.stem] = json.loads(read_group(db, tmp_path, [row])[0][0])
-    assert read["array_primitive"] == [2, 1, 5, 9]
-    assert read["primitive_int64"] == 1234567890123456789
-    assert read["object_nested"]["species"] == {"name": "lava monster", "population": 6789}
+    listed = json.loads(re.sub(r",\s*}\s*$", "}", (folder / "data_dictionary.json").read_text()))
+    # The list lacks one value, rounds two numbers otherwise, and spells times in ways of its own.
+    assert read.pop("long_string").startswith("This string is for sure and certainly longer than 64 bytes")
+    assert read == listed | {
+        "primitive_decimal16": 12345678912345678.90,
+        "primitive_float": 1.234568e9,
+        "primitive_time": "12:33:54.123456",
+        "primitive_timestamp": "2025-04-16 16:34:56.78+00:00",
+        "primitive_timestamp_nanos": "2024-11-07 12:33:54.123456789+00:00",
+        "primitive_timestampntz_nanos": "2024-11-07 12:33:54.123456789",
+    }
 
 
 def test_the_specifications_shredded_files(db, tmp_path, public_data):

@@ -50,3 +50,16 @@ def test_prometheus_counters(ask):
         FROM (SELECT metric, counter_diff(value) OVER (PARTITION BY metric, labels ORDER BY ts) AS step
               FROM 'counters/prometheus-totals.parquet')
     """) == (398_914, 398_499, 3_441_798_608)
+
+
+def test_prometheus_range_query(ask):
+    assert ask("""
+        SELECT count(DISTINCT series), count(*), sum(sample)
+        FROM read_files('json/prometheus-range-query.json', format => 'text', wholetext => true),
+             LATERAL JSON_TABLE(value, '$[*]' COLUMNS (
+                 series FOR ORDINALITY, NESTED PATH '$.values[*]' COLUMNS (sample BIGINT PATH '$[1]')))
+    """) == (9, 6839, 6466)
+    assert ask("""
+        SELECT count(DISTINCT metric), count(*), sum(sample[1]::bigint)
+        FROM (SELECT metric, explode(values) AS sample FROM 'json/prometheus-range-query.json')
+    """) == (9, 6839, 6466)

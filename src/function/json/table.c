@@ -39,21 +39,23 @@ static inline status add_row(tabulation *t, cell **row) {
     return OK;
 }
 
-static status find_items(tabulation *t, const json_level *level, size_t depth, json_cursor *in);
+/* A search for the items of a NESTED PATH, within one item of its parent. */
+typedef struct nested_search {
+    const json_level *level;
+    uint32_t item_count;
+} nested_search;
+
+static status find_nested_items(tabulation *t, nested_search *search, size_t depth, json_cursor in);
 
 /* An item has the rows of each of its nested paths in turn, or one row if they have none. */
 static status read_parent_item(tabulation *t, const json_level *level, uint32_t number, json_cursor *in) {
     cell *own = t->parents + level->first_cell, *row;
     size_t first = t->rows;
-    const json_mark *first_mark = in->mark;
+    json_cursor again = *in;
     own->size = number;
     path_tree_extract(&level->tree, in, own + 1);
-    for (size_t i = 0; i < level->nested.count && !in->failed; i++) {
-        json_cursor again = json_cursor_of(in->scope, own[1], in->leniency);
-        again.index = in->index;
-        again.mark = first_mark;
-        TRY(find_items(t, level->nested.items[i], 0, &again));
-    }
+    for (size_t i = 0; i < level->nested.count && !in->failed; i++)
+        TRY(find_nested_items(t, &(nested_search){level->nested.items[i]}, 0, again));
     if (t->rows == first) TRY(add_row(t, &row));
     for (size_t i = first; i < t->rows; i++)
         memcpy(t->cells + i * t->table->cell_count + level->first_cell, own, (1 + level->tree.count) * sizeof *own);
@@ -69,11 +71,27 @@ static inline status read_item(tabulation *t, const json_level *level, uint32_t 
     return in->trouble;
 }
 
+static status find_in_member(tabulation *t, nested_search *search, size_t depth, json_cursor in) {
+    bool is_found = json_seek(&in, &search->level->path.items[depth]);
+    return is_found ? find_nested_items(t, search, depth + 1, in) : in.trouble;
+}
+
+/* As in SQL's lax mode, a key is looked for in each element of an array, and a lone value is an array of one. */
+static status find_nested_items(tabulation *t, nested_search *search, size_t depth, json_cursor in) {
+    const json_level *level = search->level;
+    if (depth == level->path.count) return read_item(t, level, ++search->item_count, &in);
+    json_step step = level->path.items[depth];
+    bool is_array = json_peek(&in) == JSON_ARRAY;
+    if (step.kind == (is_array ? STEP_INDEX : STEP_KEY)) return find_in_member(t, search, depth, in);
+    if (!is_array) return step.index == 0 ? find_nested_items(t, search, depth + 1, in) : OK;
+    for (json_open(&in); json_next_element(&in); json_skip(&in))
+        TRY(step.kind == STEP_KEY ? find_in_member(t, search, depth, in) : find_nested_items(t, search, depth + 1, in));
+    return in.trouble;
+}
+
 static status read_elements(tabulation *t, const json_level *level, json_cursor *in) {
     if (json_peek(in) != JSON_ARRAY) {
-        /* To Spark this is a bad document. In a NESTED PATH, PostgreSQL takes it for an array of one. */
-        TRY(read_item(t, level, 1, in));
-        in->failed |= level == &t->table->top;
+        json_reject(in); /* to Spark this is a bad document */
         return OK;
     }
     json_open(in);
@@ -82,6 +100,7 @@ static status read_elements(tabulation *t, const json_level *level, json_cursor 
     return OK;
 }
 
+/* With an index the document is known to be valid, so the rest of it is left unread. */
 static status find_items(tabulation *t, const json_level *level, size_t depth, json_cursor *in) {
     if (depth == level->path.count) return read_item(t, level, 1, in);
     json_step step = level->path.items[depth];

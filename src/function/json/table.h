@@ -23,7 +23,7 @@ typedef struct json_column {
 
 /* The table's own path and columns, or those of one NESTED PATH. */
 typedef struct json_level {
-    json_path path; /* only its last step may be [*] */
+    json_path path; /* in the table's own, only the last step may be [*] */
     path_tree tree;
     size_t first_cell; /* in a row; it has one for its item's number, then one for each node */
     index_list columns;

@@ -191,6 +191,13 @@ bool json_seek(json_cursor *in, const json_step *step) {
     bool by_key = step->kind == STEP_KEY;
     if (json_look(in) != (by_key ? '{' : '[')) return false;
     const json_index *index = in->index;
+    if (!index) {
+        str key = {0};
+        json_open(in);
+        for (size_t i = 0; by_key ? json_next_member(in, &key) : json_next_element(in); i++, json_skip(in))
+            if (by_key ? json_same_key(key, step->key) : i == step->index) return true;
+        return false;
+    }
     const json_mark *mark = json_mark_at(in, in->next), *closer = closer_of(index, mark);
     if (is_empty_container(index, mark)) return false;
     for (size_t position = 0; mark != closer; position++, mark = past_value_after(index, mark)) {

@@ -36,6 +36,5 @@ MUST_USE status path_tree_add(arena *scope, path_tree *tree, json_path path, siz
  * Of two members with one key, the first counts. */
 void path_tree_extract(const path_tree *tree, json_cursor *in, str *found);
 
-/* Moves a cursor that has an index to one member or element of its next value, if there is one. Only that may then
- * be taken. */
+/* Moves to one member or element of the next value, if there is one. Only that may then be taken. */
 bool json_seek(json_cursor *in, const json_step *step);
