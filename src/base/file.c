@@ -258,6 +258,19 @@ status path_make_absolute(ctx *cx, arena *scope, str path, str *out) {
     return str_copy(scope, str_of(resolved), out);
 }
 
+status path_resolve(ctx *cx, arena *scope, str path, str *out) {
+    while (path.size > 1 && path.data[path.size - 1] == '/')
+        path.size--;
+    if (path.size >= PATH_MAX) return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A path may have %d bytes.", PATH_MAX - 1);
+    str known = path;
+    for (path_kind kind; known.size; known = path_folder(str_slice(known, 0, known.size - 1))) {
+        TRY(path_probe(cx, known, &kind));
+        if (kind != PATH_ABSENT) break;
+    }
+    TRY(path_make_absolute(cx, scope, known.size ? known : STR("."), out));
+    return known.size == path.size ? OK : path_join(scope, *out, str_slice(path, known.size, path.size), out);
+}
+
 status path_join(arena *scope, str folder, str name, str *out) {
     text joined = {.scope = scope};
     text_append(&joined, folder);

@@ -210,6 +210,15 @@ typedef struct length_limit {
 
 typedef LIST(length_limit) length_limit_list;
 
+/* What a table's definition says of a column beyond its name and type. */
+typedef struct column_rules {
+    bool not_null;
+    size_t most_characters; /* of a VARCHAR; 0 for any number */
+    str comment;
+} column_rules;
+
+typedef LIST(column_rules) rule_list;
+
 typedef enum statement_kind {
     STATEMENT_EMPTY,
     STATEMENT_QUERY,

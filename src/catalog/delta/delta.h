@@ -6,14 +6,10 @@
 #include "base/file.h"
 #include "format/table.h"
 
-enum { DELTA_NO_VERSION = -1, DELTA_UNKNOWN_ROWS = -1 };
+#define DELTA_LOG_FOLDER "_delta_log"
 
-/* What a table's definition says of a column beyond its name and type. */
-typedef struct column_rules {
-    bool not_null;
-    size_t most_characters; /* of a VARCHAR; 0 for any number */
-    str comment;
-} column_rules;
+enum { DELTA_NO_VERSION = -1, DELTA_UNKNOWN_ROWS = -1 };
+enum { DELTA_FILE_ROWS = 1 << 20 }; /* a full data file has from this many to twice as many */
 
 /* To define a table, fill in the first group and leave the rest zero. */
 typedef struct delta_metadata {
@@ -67,7 +63,8 @@ str delta_property(const delta_metadata *metadata, const char *name); /* has no 
 /* What one commit did. Files that were only rearranged, as by OPTIMIZE, are left out. */
 typedef struct delta_version {
     delta_file_list added;
-    bool removes_data, changes_schema;
+    bool removes_data;
+    bool changes_schema; /* to one that is not the table's present one */
     int64_t time;
     str commit_info; /* JSON; may be empty */
 } delta_version;
@@ -75,6 +72,19 @@ typedef struct delta_version {
 /* The version must not be past the table's. The result is in `scope`. */
 MUST_USE status delta_read_version(ctx *cx, arena *scope, const delta_table *source, int64_t version,
                                    delta_version *out);
+
+typedef struct delta_commit_time {
+    int64_t version, time;
+} delta_commit_time;
+
+typedef LIST(delta_commit_time) commit_list;
+
+/* The commits that the log still has, oldest first, with their times moved up where needed so that they rise. */
+MUST_USE status delta_list_commits(ctx *cx, arena *scope, const delta_table *source, commit_list *out);
+
+/* protocol.c */
+MUST_USE status delta_check_writable(ctx *cx, const delta_table *target);
+MUST_USE status delta_retention(ctx *cx, const delta_metadata *metadata, int64_t *milliseconds); /* of removed files */
 
 /* scan.c. A row's id is the position of its file in `files` above its own position in that file. */
 enum { DELTA_ROW_BITS = 40 };
@@ -124,3 +134,9 @@ typedef struct delta_change {
  * them, unless they changed the definition, used its application, removed a file that it removes, or, when it depends
  * on rows, did more to the data than append without reading. That is DELTA_CONCURRENT_WRITE, which changes nothing. */
 MUST_USE status delta_commit(ctx *cx, delta_table *target, const delta_change *change);
+
+/* upkeep.c. The first merges small files. The second deletes, or only lists, the files that no version since
+ * `retention` milliseconds ago has. */
+MUST_USE status delta_optimize(ctx *cx, arena *scope, delta_table *target, delta_change *out);
+MUST_USE status delta_vacuum(ctx *cx, arena *scope, const delta_table *target, int64_t retention, bool only_lists,
+                             str_list *out);
