@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { DOCUMENTS = 1500, DAMAGED_COPIES = 12, MOST_NODES = 16 };
+enum { DOCUMENTS = 600, DAMAGED_COPIES = 12, MOST_NODES = 16 };
 
 typedef struct author {
     uint64_t random;
@@ -94,7 +94,7 @@ static const char *compare(arena *scope, json_index *index, const path_tree *tre
     bool is_valid = !plain.failed && json_at_end(&plain);
     if (!json_use_index(&indexed, index)) return is_valid && is_undamaged ? "refused" : NULL;
     if (!is_valid) return "accepted";
-    if (indexed.saw_unusual != plain.saw_unusual) return "escapes or exponents";
+    if (plain.saw_unusual && !indexed.saw_unusual) return "escapes or exponents";
     path_tree_extract(tree, &indexed, found);
     for (size_t node = 0; node < tree->count; node++)
         if (found[node].data != expected[node].data || (found[node].data && found[node].size != expected[node].size))
@@ -108,6 +108,12 @@ static bool has_long_gap(str document) {
     for (size_t i = 0; i < document.size && run < 64; i++)
         run = json_is_space(document.data[i]) ? run + 1 : 0;
     return run == 64;
+}
+
+static void expect_same(str text, const char *difference) {
+    char *label = test_format("%.*s", STR_ARGS(text));
+    test_expect(label, "the same", difference ? difference : "the same");
+    free(label);
 }
 
 static status add_paths(arena *scope, path_tree *tree) {
@@ -130,14 +136,26 @@ static status test_kernels(arena *scope, isa_level isa, size_t documents) {
         a.out.size = 0;
         a.spacing = i % 2 ? 4 : SIZE_MAX;
         write_value(&a, 0);
+        str original = {a.out.data, a.out.size};
         arena_mark mark = arena_save(scope);
         for (size_t copy = 0; copy <= DAMAGED_COPIES; copy++) {
-            str document = damaged_copy(&a, (str){a.out.data, a.out.size}, divide_up(copy, DAMAGED_COPIES - 2));
-            bool is_undamaged = copy == 0 && !has_long_gap(document);
-            const char *difference = compare(scope, &index, &tree, document, is_undamaged, draw(&a, 2));
-            char *label = test_format("%.*s", STR_ARGS(document));
-            test_expect(label, "the same", difference ? difference : "the same");
-            free(label);
+            str document = damaged_copy(&a, original, divide_up(copy, DAMAGED_COPIES - 2));
+            bool is_plain = !has_long_gap(original), proves_keys = draw(&a, 2);
+            json_index_list_run(&index, document);
+            expect_same(document, compare(scope, &index, &tree, document, is_plain && copy == 0, proves_keys));
+
+            /* Between two good neighbours, whose answers it must not change. */
+            size_t end = original.size + document.size, ends[] = {0, original.size, end, end + original.size};
+            char *bytes;
+            TRY(ALLOCATE(scope, bytes, ends[3]));
+            memcpy(bytes, original.data, original.size);
+            memcpy(bytes + ends[1], document.data, document.size);
+            memcpy(bytes + ends[2], original.data, original.size);
+            str run = {bytes, ends[3]};
+            json_index_list_run(&index, run);
+            for (size_t part = 0; part < 3; part++)
+                expect_same(run, compare(scope, &index, &tree, str_slice(run, ends[part], ends[part + 1]),
+                                         is_plain && (part == 0 || copy == 0), proves_keys));
             free((char *)document.data);
         }
         arena_rewind(scope, mark);

@@ -105,7 +105,8 @@ static inline bool is_same_padded_key(str a, str b) {
     return a.size == b.size && (a.size == 0 || same_padded_bytes(a.data, b.data, a.size));
 }
 
-static inline bool covers_value_after(const json_index *index, const shape *known, const json_mark *mark) {
+static inline __attribute__((always_inline)) bool covers_value_after(const json_index *index, const shape *known,
+                                                                     const json_mark *mark) {
     if (known->seen.id == TYPE_STRING) return true;
     if (mark_opens(mark[1])) return covers_container(index, known, mark + 1);
     str spelling = spelling_after(index, mark);
@@ -117,14 +118,16 @@ static inline bool covers_value_after(const json_index *index, const shape *know
     return known->seen.id == TYPE_BIGINT && is_number && is_short_integer(index, spelling);
 }
 
-static inline bool covers_members(const json_index *index, const shape *known, const json_mark *mark) {
+static inline __attribute__((always_inline)) bool covers_members(const json_index *index, const shape *known,
+                                                                 const json_mark *mark) {
     const json_mark *closer = closer_of(index, mark);
     const str *keys = known->keys.members.items;
+    const shape *children = known->children.items;
+    size_t count = known->children.count;
     for (size_t number = 0; mark + 1 < closer; number++, mark = past_value_after(index, mark)) {
         str key = key_after(index, mark++);
-        if (number >= known->children.count || !is_same_padded_key(key, keys[number]))
-            number = string_set_find(&known->keys, key);
-        if (number == NOT_IN_SET || !covers_value_after(index, &known->children.items[number], mark)) return false;
+        if (number >= count || !is_same_padded_key(key, keys[number])) number = string_set_find(&known->keys, key);
+        if (number == NOT_IN_SET || !covers_value_after(index, &children[number], mark)) return false;
     }
     return true;
 }
@@ -132,8 +135,12 @@ static inline bool covers_members(const json_index *index, const shape *known, c
 static bool covers_container(const json_index *index, const shape *known, const json_mark *mark) {
     if (mark_character(*mark) == '{') return known->seen.id == TYPE_STRUCT && covers_members(index, known, mark);
     if (known->seen.id != TYPE_ARRAY) return false;
-    for (const json_mark *closer = closer_of(index, mark); mark != closer; mark = past_value_after(index, mark))
-        if (!covers_value_after(index, known->children.items, mark)) return false;
+    for (const json_mark *closer = closer_of(index, mark); mark != closer; mark = past_value_after(index, mark)) {
+        const shape *element = known->children.items;
+        bool is_record = mark_character(mark[1]) == '{' && element->seen.id == TYPE_STRUCT;
+        if (!(is_record ? covers_members(index, element, mark + 1) : covers_value_after(index, element, mark)))
+            return false;
+    }
     return true;
 }
 

@@ -146,6 +146,12 @@ static status take_document(record_walk *walk, str document, bool starts_in_arra
     return take_values(walk, starts_in_array, may_continue);
 }
 
+static void list_lines_from(record_walk *walk, str line) {
+    size_t left = (size_t)(walk->block.text.data + walk->block.text.size - line.data);
+    size_t size = lines_end(walk->source->separator, (str){line.data, size_min(left, JSON_RUN_BYTES)});
+    json_index_list_run(&walk->index, (str){line.data, size_max(size, line.size)});
+}
+
 status json_walk_start(ctx *cx, record_walk *walk) {
     enum { BYTES_PER_MARK = 4, LEAST_MARKS = 1024 }; /* a block is seldom one dense document */
     walk->reader = (json_reader){.cx = cx, .at = walk->source->at, .options = &walk->source->options};
@@ -160,7 +166,9 @@ status json_walk_records(ctx *cx, record_walk *walk) {
     TRY(check_interrupt(cx));
     if (((const json_file *)walk->block.file)->multi_line)
         return take_document(walk, block, continues_array(walk->block), !walk->block.is_last);
-    for (line_cursor lines = lines_of(source->separator, block); lines_take(&lines, &line);)
+    for (line_cursor lines = lines_of(source->separator, block); lines_take(&lines, &line);) {
+        if (json_index_needs_run(&walk->index, line)) list_lines_from(walk, line);
         TRY(take_document(walk, line, false, false));
+    }
     return OK;
 }

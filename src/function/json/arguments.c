@@ -48,8 +48,19 @@ status bind_json_options(binding *b, size_t index, pattern_use use) {
 }
 
 status json_index_for_call(const invocation *in, json_index *out) {
-    size_t longest = 0;
+    size_t longest = JSON_RUN_BYTES;
     for (size_t row = 0; row < in->count; row++)
         longest = size_max(longest, vector_str(in->args, row).size);
     return json_index_create(&in->cx->scratch, in->cx->settings->isa, longest, out);
+}
+
+void json_list_rows_from(const invocation *in, size_t row, json_index *index) {
+    str run = vector_str(in->args, row);
+    while (++row < in->count) {
+        str next = vector_str(in->args, row);
+        if (next.size == 0) continue;
+        if (next.data != run.data + run.size || run.size + next.size > JSON_RUN_BYTES) break;
+        run.size += next.size;
+    }
+    json_index_list_run(index, run);
 }

@@ -25,3 +25,13 @@ MUST_USE status bind_require_document_type(binding *b, type t);
 
 /* An index, in scratch memory, with room for any document in the first argument. */
 MUST_USE status json_index_for_call(const invocation *in, json_index *out);
+
+void json_list_rows_from(const invocation *in, size_t row, json_index *index);
+
+/* As json_use_index, for a cursor over that argument's row. */
+static inline bool json_use_index_in_row(const invocation *in, size_t row, json_cursor *cursor, json_index *index) {
+    str document = {cursor->next, (size_t)(cursor->end - cursor->next)};
+    if (document.size == 0) return false;
+    if (json_index_needs_run(index, document)) json_list_rows_from(in, row, index);
+    return json_use_index(cursor, index);
+}

@@ -114,9 +114,9 @@ status json_null_fields(json_reader *r, type t, datum *out) {
 /* The search starts after the last field found, since members mostly come in the schema's order. */
 static size_t find_field(type t, str key, size_t first) {
     for (size_t i = first; i < t.field_count; i++)
-        if (str_equal(key, t.fields[i].name)) return i;
+        if (json_same_key(key, t.fields[i].name)) return i;
     for (size_t i = 0; i < first; i++)
-        if (str_equal(key, t.fields[i].name)) return i;
+        if (json_same_key(key, t.fields[i].name)) return i;
     return t.field_count;
 }
 

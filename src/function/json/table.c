@@ -89,11 +89,27 @@ static status find_nested_items(tabulation *t, nested_search *search, size_t dep
     return in.trouble;
 }
 
+/* The commonest case, in one loop. Without nested paths, the table's own level has all of a row's cells. */
+static status read_indexed_elements(tabulation *t, json_cursor *in) {
+    const json_mark *mark = json_mark_at(in, in->next), *closer = closer_of(in->index, mark);
+    size_t width = t->table->cell_count, first = t->rows;
+    if (is_empty_container(in->index, mark)) return OK;
+    while (mark != closer) {
+        if (t->rows == t->capacity) TRY(double_capacity(t));
+        cell *found = t->cells + t->rows * width + 1;
+        t->rows += path_tree_extract_elements(&t->table->top.tree, in, &mark, found, width, t->capacity - t->rows);
+    }
+    for (size_t row = first; row < t->rows; row++)
+        t->cells[row * width].size = row - first + 1;
+    return OK;
+}
+
 static status read_elements(tabulation *t, const json_level *level, json_cursor *in) {
     if (json_peek(in) != JSON_ARRAY) {
         json_reject(in); /* to Spark this is a bad document */
         return OK;
     }
+    if (in->index && level->nested.count == 0) return read_indexed_elements(t, in);
     json_open(in);
     for (uint32_t number = 1; json_next_element(in); number++)
         TRY(read_item(t, level, number, in));
@@ -124,15 +140,15 @@ static status find_items(tabulation *t, const json_level *level, size_t depth, j
     return in->trouble;
 }
 
-static status read_document(tabulation *t, size_t row) {
+static status read_document(tabulation *t, size_t row, json_cursor *cursor) {
     const invocation *in = t->in;
     str document = vector_is_null(in->args, row) ? (str){0} : vector_str(in->args, row);
-    json_cursor cursor = json_cursor_of(&in->cx->scratch, document, JSON_AS_SPARK_EXTRACTS);
+    json_restart(cursor, document);
     size_t first = t->rows;
-    json_use_index(&cursor, &t->index);
-    TRY(find_items(t, &t->table->top, 0, &cursor));
-    t->saw_unusual |= cursor.saw_unusual;
-    if (!cursor.failed && (cursor.index || json_at_end(&cursor))) return OK;
+    json_use_index_in_row(in, row, cursor, &t->index);
+    TRY(find_items(t, &t->table->top, 0, cursor));
+    t->saw_unusual |= cursor->saw_unusual;
+    if (!cursor->failed && (cursor->index || json_at_end(cursor))) return OK;
     t->rows = first;
     if (!t->table->fails_on_bad_document) return OK;
     return fail(in->cx, ERR_MALFORMED_RECORD_IN_PARSING__WITHOUT_SUGGESTION, in->call->at,
@@ -211,6 +227,7 @@ static status convert_column(const tabulation *t, size_t index, vector *out) {
 static status expand_table(const invocation *in, expansion *out) {
     arena *scope = &in->cx->scratch;
     tabulation t = {.in = in, .table = in->call->detail, .capacity = in->count};
+    json_cursor cursor = json_cursor_of(scope, (str){0}, JSON_AS_SPARK_EXTRACTS);
     list_range *ranges;
     TRY(json_index_for_call(in, &t.index));
     TRY(ALLOCATE(scope, t.parents, t.table->cell_count));
@@ -218,7 +235,7 @@ static status expand_table(const invocation *in, expansion *out) {
     TRY(ALLOCATE(scope, ranges, in->count));
     for (size_t row = 0; row < out->row_count; row++) {
         size_t first = t.rows;
-        TRY(read_document(&t, row));
+        TRY(read_document(&t, row, &cursor));
         out->sizes[row] = (uint32_t)(t.rows - first);
         ranges[row] = (list_range){(uint32_t)first, out->sizes[row]};
         /* Stopping where a batch is about full keeps the cells, and the text that they point to, in the cache. */

@@ -12,25 +12,26 @@
 #include "value/variant/build.h"
 
 typedef struct location {
-    uint32_t offset;
-    uint32_t size : 31; /* 0 where the path leads nowhere */
-    bool is_plain : 1;  /* there is no escape */
+    uint32_t offset, size;    /* the size is 0 where the path leads nowhere */
+    uint32_t is_plain_string; /* it has no escape */
 } location;
 
-static status locate_in_document(arena *scope, const path_tree *tree, json_index *index, str document, str *found,
-                                 location *places, str *out) {
+static status locate_in_row(const invocation *in, size_t row, json_index *index, str *found, location *places,
+                            str *out) {
+    const path_tree *tree = in->call->detail;
+    str document = vector_str(in->args, row);
     /* Text this short has no string that is too long, and cannot make a variant that is too large. */
     if (document.size > MAX_VARIANT_STRING_UNITS) return OK;
-    json_cursor cursor = json_cursor_of(scope, document, 0);
+    json_cursor cursor = json_cursor_of(&in->cx->scratch, document, 0);
     cursor.proves_keys = true;
-    bool is_ascii = json_use_index(&cursor, index) && index->is_ascii;
+    bool is_ascii = json_use_index_in_row(in, row, &cursor, index) && index->is_ascii;
     if (!is_ascii && !utf8_is_valid(document)) return OK;
     path_tree_extract(tree, &cursor, found);
     if (cursor.failed) return cursor.trouble;
     for (size_t node = 0; node < tree->count; node++) {
         str spelling = found[node].data ? found[node] : (str){document.data, 0};
-        places[node] =
-            (location){(uint32_t)(spelling.data - document.data), (uint32_t)spelling.size, !cursor.saw_unusual};
+        bool is_plain_string = spelling.size && spelling.data[0] == '"' && !cursor.saw_unusual;
+        places[node] = (location){(uint32_t)(spelling.data - document.data), (uint32_t)spelling.size, is_plain_string};
     }
     *out = (str){(const char *)places, tree->count * sizeof *places};
     return OK;
@@ -49,8 +50,7 @@ static status locate(const invocation *in, vector *out) {
     str *results = out->data;
     for (size_t row = 0; row < in->count; row++) {
         if (vector_is_null(in->args, row)) continue;
-        TRY(locate_in_document(scope, tree, &index, vector_str(in->args, row), found, places + row * tree->count,
-                               &results[row]));
+        TRY(locate_in_row(in, row, &index, found, places + row * tree->count, &results[row]));
     }
     return OK;
 }
@@ -71,12 +71,12 @@ static status read_spelling(const invocation *in, variant_builder *builder, str 
 }
 
 /* Plain strings and integers that already are what is wanted need no cast. */
-static inline bool read_directly(str spelling, bool is_plain, type wanted, datum *out) {
+static inline bool read_directly(str spelling, bool is_plain_string, type wanted, datum *out) {
     out->is_null = spelling.size == 0;
     if (out->is_null) return true;
     if (type_is_integral(wanted))
         return number_parse_integer(spelling, &out->integer) && integral_fits(wanted, out->integer);
-    if (wanted.id != TYPE_STRING || !is_plain || spelling.data[0] != '"') return false;
+    if (wanted.id != TYPE_STRING || !is_plain_string) return false;
     out->bytes = str_slice(spelling, 1, spelling.size - 1);
     return true;
 }
@@ -105,7 +105,7 @@ static inline str spelling_in_row(const invocation *in, size_t row, bool *is_pla
     if (places.size == 0 || vector_is_null(in->args, row)) return (str){0};
     location place;
     memcpy(&place, places.data + wanted->node * sizeof place, sizeof place);
-    *is_plain = place.is_plain;
+    *is_plain = place.is_plain_string;
     return (str){vector_str(in->args, row).data + place.offset, place.size};
 }
 

@@ -1,5 +1,5 @@
 /* index.h: where a document's brackets, colons and commas are, found with vector instructions.
- * Building an index also proves that the document is one strict RFC 8259 array or object, so a cursor that has one
+ * Making an index also proves that the document is one strict RFC 8259 array or object, so a cursor that has one
  * jumps over values unread. A refusal proves nothing: the cursor then reads every byte, and it alone says what is
  * wrong. Refused too are documents that are too large, and those with an escape in a key. */
 #pragma once
@@ -18,21 +18,46 @@ typedef struct json_index {
     uint32_t *spans; /* for each mark that opens a container, how many marks later it closes */
     size_t capacity;
 
-    /* Of the last document. */
-    const char *text;
+    str run; /* the last that was listed, even if its documents have since been listed alone */
+
+    /* Of the text that was listed last. */
+    const char *text, *unclaimed_text, *text_end;
+    const json_mark *unclaimed; /* absent once the text has been refused */
     bool has_spaces, has_escapes, has_exponents;
     bool is_ascii; /* otherwise it may not even be UTF-8 */
 } json_index;
 
 typedef struct index_kernels {
-    /* With `proves_keys`, it also refuses where keys.h cannot vouch for an object. */
-    bool (*build)(json_index *index, str document, bool proves_keys);
+    /* Checks the tokens, and lists the marks, of a document or of several that lie end to end. */
+    void (*list)(json_index *index, str text);
+
+    /* Gives the first mark of a document in the listed text, or NULL to refuse it. Documents come in order.
+     * With `proves_keys`, it also refuses where keys.h cannot vouch for an object. */
+    const json_mark *(*claim)(json_index *index, str document, bool proves_keys);
 } index_kernels;
 
 DECLARE_KERNELS(index_kernels)
 
 /* For one document after another. None has more marks than bytes. */
 MUST_USE status json_index_create(arena *scope, isa_level isa, size_t most_marks, json_index *out);
+
+/* Short documents fill the kernels' vectors only if they are listed together, in runs of about this size. */
+enum { JSON_RUN_BYTES = 8 << 10 };
+
+/* Whether the document lies outside the last run, so that it may start a new one. */
+static inline bool json_index_needs_run(const json_index *index, str document) {
+    return (uintptr_t)document.data - (uintptr_t)index->run.data >= index->run.size;
+}
+
+static inline void json_index_list_run(json_index *index, str run) {
+    index->run = run;
+    index->kernels->list(index, run);
+}
+
+static inline bool json_index_covers(const json_index *index, str document) {
+    return (uintptr_t)document.data >= (uintptr_t)index->unclaimed_text &&
+           (uintptr_t)document.data + document.size <= (uintptr_t)index->text_end;
+}
 
 static inline char mark_character(json_mark mark) {
     return (char)(mark & UINT8_MAX);

@@ -167,8 +167,8 @@ static const json_mark *past_unproven(const json_index *index, const json_mark *
     return past_container(index, opener, depth, false);
 }
 
-static bool has_escaped_key(const json_index *index, const json_mark *end) {
-    for (const json_mark *mark = index->marks; mark + 1 < end; mark++) {
+static bool has_escaped_key(const json_index *index, const json_mark *mark, const json_mark *end) {
+    for (; mark + 1 < end; mark++) {
         if (mark_character(mark[1]) != ':') continue;
         str key = key_after(index, mark);
         if (memchr(key.data, '\\', key.size)) return true;
@@ -176,25 +176,42 @@ static bool has_escaped_key(const json_index *index, const json_mark *end) {
     return false;
 }
 
-WITH_BYTE_PERMUTES static bool build(json_index *index, str document, bool proves_keys) {
-    if (document.size == 0 || document.size > LONGEST_INDEXED_DOCUMENT) return false;
-    index->text = document.data;
+WITH_BYTE_PERMUTES static void list(json_index *index, str text) {
+    index->text = index->unclaimed_text = text.data;
+    index->text_end = text.data + text.size;
     index->has_exponents = false;
-    json_mark *end = list_marks(index, document);
-    if (!end) return false;
-    *end = 0;
-    if (!mark_opens(index->marks[0]) || past_any(index, index->marks, 1, proves_keys) != end) return false;
-    return !index->has_escapes || !has_escaped_key(index, end);
+    json_mark *end = text.size <= LONGEST_INDEXED_DOCUMENT ? list_marks(index, text) : NULL;
+    index->unclaimed = end ? index->marks : NULL;
+    if (end) *end = (json_mark)text.size << MARK_CHARACTER_BITS;
+}
+
+static const json_mark *claim(json_index *index, str document, bool proves_keys) {
+    const char *end = document.data + document.size, *start = after_space(document.data, end);
+    const json_mark *first = index->unclaimed;
+    index->unclaimed_text = end;
+    if (!first || !start || (*start != '{' && *start != '[')) return NULL;
+    while (mark_place(index, *first) < start)
+        first++;
+    index->unclaimed = NULL; /* after a fault, each later document might be followed to the end of the text too */
+    const json_mark *past = mark_place(index, *first) == start ? past_any(index, first, 1, proves_keys) : NULL;
+    if (!past || mark_place(index, past[-1]) >= end || after_space(mark_place(index, past[-1]) + 1, end)) return NULL;
+    index->unclaimed = past;
+    return index->has_escapes && has_escaped_key(index, first, past) ? NULL : first;
 }
 
 #else
 
 /* With narrower vectors, an index costs more than it saves. */
-static bool build(json_index *index, str document, bool proves_keys) {
+static void list(json_index *index, str text) {
+    index->text = index->unclaimed_text = text.data;
+    index->text_end = text.data + text.size;
+}
+
+static const json_mark *claim(json_index *index, str document, bool proves_keys) {
     (void)index, (void)document, (void)proves_keys;
-    return false;
+    return NULL;
 }
 
 #endif
 
-const index_kernels ISA(index_kernels) = {build};
+const index_kernels ISA(index_kernels) = {list, claim};

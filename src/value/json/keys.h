@@ -57,13 +57,11 @@ typedef struct key_filter {
 
 /* May read the quote before the key. */
 static inline void key_filter_add(key_filter *filter, str key) {
-    uint16_t tail;
+    const uint8_t *first = (const uint8_t *)key.data, *end = first + key.size;
     filter->count++;
     if (__builtin_expect(key.size == 0, false)) return; /* which leaves a doubt */
-    memcpy(&tail, key.data + key.size - sizeof tail, sizeof tail);
-    uint32_t mixed = (((uint32_t)tail << 16) + (uint8_t)key.data[0] * 8U + (uint32_t)key.size) * 0x9E3779B1;
-    filter->seen[0] |= UINT64_C(1) << (mixed >> 26);
-    filter->seen[1] |= UINT64_C(1) << (mixed >> 20) % 64;
+    filter->seen[0] |= UINT64_C(1) << (*first + 9 * key.size) % 64;
+    filter->seen[1] |= UINT64_C(1) << (end[-1] + 8U * end[-2] + key.size) % 64;
 }
 
 static inline bool key_filter_is_sure(const key_filter *filter) {

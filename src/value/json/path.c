@@ -86,6 +86,7 @@ status path_tree_add(arena *scope, path_tree *tree, json_path path, size_t *node
                 link = &tree->items[*link].next_sibling;
             *link = child;
             tree->items[*node].child_count++;
+            tree->items[*node].child_key_sizes |= UINT64_C(1) << path.items[i].key.size % 64;
         }
         *node = child;
     }
@@ -138,53 +139,54 @@ static const char *after_searched_container(const path_tree *tree, size_t node, 
 }
 
 /* The same search through an index, which can stop once it has what it wants. */
-static str search_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener, str *found);
+static str search_marks(const path_tree *tree, size_t node, const json_index *index, const json_mark *opener,
+                        str *found);
 
 HOT str spelling_of_container(const json_index *index, const json_mark *opener) {
     const char *start = mark_place(index, *opener);
     return (str){start, (size_t)(mark_place(index, *closer_of(index, opener)) - start) + 1};
 }
 
-HOT void search_item_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *mark,
+HOT void search_item_marks(const path_tree *tree, size_t node, const json_index *index, const json_mark *mark,
                            step_kind kind, str *found) {
-    const json_index index = *in->index;
     const path_node *nodes = tree->items;
-    const json_mark *closer = closer_of(&index, mark);
+    const json_mark *closer = closer_of(index, mark);
     size_t expected = nodes[node].first_child, missing = nodes[node].child_count;
-    if (is_empty_container(&index, mark)) return;
-    for (size_t position = 0; mark != closer; position++, mark = past_value_after(&index, mark)) {
+    if (is_empty_container(index, mark)) return;
+    for (size_t position = 0; mark != closer; position++, mark = past_value_after(index, mark)) {
         size_t child = expected;
         if (kind == STEP_INDEX) {
             child = find_child(tree, node, &(json_step){.kind = kind, .index = position});
         } else {
-            str key = key_after(&index, mark++);
-            if (!has_lead(&nodes[expected], key.data - 1, in->end))
+            str key = key_after(index, mark++);
+            if (!(nodes[node].child_key_sizes >> key.size % 64 & 1)) continue;
+            if (!has_lead(&nodes[expected], key.data - 1, index->text_end))
                 child = find_child(tree, node, &(json_step){.kind = kind, .key = key});
         }
         if (!child || found[child].data) continue;
         if (!mark_opens(mark[1]))
-            found[child] = spelling_after(&index, mark);
+            found[child] = spelling_after(index, mark);
         else
-            found[child] = search_marks(tree, child, in, mark + 1, found);
+            found[child] = search_marks(tree, child, index, mark + 1, found);
         if (--missing == 0) return;
         expected = nodes[child].next_sibling;
     }
 }
 
-HOT str search_container(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener,
+HOT str search_container(const path_tree *tree, size_t node, const json_index *index, const json_mark *opener,
                          str *found) {
     if (tree->items[node].first_child) {
         if (mark_character(*opener) == '{')
-            search_item_marks(tree, node, in, opener, STEP_KEY, found);
+            search_item_marks(tree, node, index, opener, STEP_KEY, found);
         else
-            search_item_marks(tree, node, in, opener, STEP_INDEX, found);
+            search_item_marks(tree, node, index, opener, STEP_INDEX, found);
     }
-    return spelling_of_container(in->index, opener);
+    return spelling_of_container(index, opener);
 }
 
-static str search_marks(const path_tree *tree, size_t node, const json_cursor *in, const json_mark *opener,
+static str search_marks(const path_tree *tree, size_t node, const json_index *index, const json_mark *opener,
                         str *found) {
-    return search_container(tree, node, in, opener, found);
+    return search_container(tree, node, index, opener, found);
 }
 
 bool json_seek(json_cursor *in, const json_step *step) {
@@ -209,13 +211,33 @@ bool json_seek(json_cursor *in, const json_step *step) {
     return false;
 }
 
-void path_tree_extract(const path_tree *tree, json_cursor *in, str *found) {
+HOT void clear_findings(const path_tree *tree, str *found) {
     for (size_t node = 0; node < tree->count; node++)
         found[node].data = NULL;
+}
+
+size_t path_tree_extract_elements(const path_tree *tree, const json_cursor *in, const json_mark **mark, str *found,
+                                  size_t stride, size_t most) {
+    const path_tree paths = *tree; /* copies, which no store to `found` can change */
+    const json_index index = *in->index;
+    const json_mark *at = *mark;
+    size_t count = 0;
+    do {
+        clear_findings(&paths, found);
+        found[0] = mark_opens(at[1]) ? search_container(&paths, 0, &index, at + 1, found) : spelling_after(&index, at);
+        at = past_value_after(&index, at);
+        found += stride;
+    } while (++count < most && mark_character(*at) == ',');
+    *mark = at;
+    return count;
+}
+
+void path_tree_extract(const path_tree *tree, json_cursor *in, str *found) {
+    clear_findings(tree, found);
     const char *start = after_space(in->next, in->end);
     if (in->index && start && (*start == '{' || *start == '[')) {
         const json_mark *opener = json_mark_at(in, start);
-        found[0] = search_container(tree, 0, in, opener, found);
+        found[0] = search_container(tree, 0, in->index, opener, found);
         in->next = after_mark(in, closer_of(in->index, opener));
     } else if (!move_to(in, start ? after_node(tree, 0, in, start, found) : NULL)) {
         found[0] = (str){in->end, 0};

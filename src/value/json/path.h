@@ -25,6 +25,7 @@ MUST_USE status json_path_parse(arena *scope, str written, path_dialect dialect,
 typedef struct path_node {
     json_step step;
     size_t first_child, next_sibling, child_count;
+    uint64_t child_key_sizes;       /* a bit for each, modulo 64 */
     uint64_t lead[2], lead_mask[2]; /* the bytes of "key": if it is short and plain; otherwise the mask is empty */
 } path_node;
 
@@ -35,6 +36,11 @@ MUST_USE status path_tree_add(arena *scope, path_tree *tree, json_path path, siz
 /* Takes one value. found[node] becomes the spelling of what that path leads to, or has no data if it leads nowhere.
  * Of two members with one key, the first counts. */
 void path_tree_extract(const path_tree *tree, json_cursor *in, str *found);
+
+/* The same for up to `most` elements of an indexed array, from the one after `*mark`, which is moved on. Each one's
+ * `found` lies `stride` after the last. Gives their number. */
+size_t path_tree_extract_elements(const path_tree *tree, const json_cursor *in, const json_mark **mark, str *found,
+                                  size_t stride, size_t most);
 
 /* Moves to one member or element of the next value, if there is one. Only that may then be taken. */
 bool json_seek(json_cursor *in, const json_step *step);

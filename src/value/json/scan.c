@@ -152,15 +152,19 @@ json_kind json_peek(json_cursor *in) {
 }
 
 json_scalar json_take_scalar(json_cursor *in) {
-    json_scalar scalar = {.kind = json_peek(in)};
+    json_kind kind = json_peek(in);
     const char *start = in->next, *end = NULL;
-    if (scalar.kind == JSON_STRING) {
-        end = after_string(in, start, &scalar.text);
-    } else if (scalar.kind != JSON_INVALID && scalar.kind < JSON_ARRAY) {
-        end = after_bare(in, start, &scalar);
-        scalar.text = (str){start, end ? (size_t)(end - start) : 0};
+    json_scalar bare = {0};
+    str text = {0};
+    if (kind == JSON_STRING) {
+        end = after_string(in, start, &text);
+    } else if (kind != JSON_INVALID && kind < JSON_ARRAY) {
+        end = after_bare(in, start, &bare);
+        text = (str){start, end ? (size_t)(end - start) : 0};
     }
-    return move_to(in, end) ? scalar : (json_scalar){.kind = JSON_INVALID};
+    if (!move_to(in, end)) return (json_scalar){.kind = JSON_INVALID};
+    /* Field by field, since a wide copy of what was just stored stalls. */
+    return (json_scalar){kind, text, bare.is_integer, bare.has_exponent, bare.is_named};
 }
 
 void json_open(json_cursor *in) {
@@ -197,6 +201,17 @@ bool json_next_member(json_cursor *in, str *key) {
 
 str json_skip(json_cursor *in) {
     const char *start = after_space(in->next, in->end);
-    if (!move_to(in, start ? after_value(in, start) : NULL)) return (str){in->end, 0};
+    if (in->index && start) {
+        const json_mark *mark = json_mark_at(in, start);
+        if (!mark_opens(*mark)) {
+            str spelling = spelling_after(in->index, mark - 1);
+            in->mark = mark;
+            in->next = spelling.data + spelling.size;
+            return spelling;
+        }
+        in->next = after_mark(in, closer_of(in->index, mark));
+    } else if (!move_to(in, start ? after_value(in, start) : NULL)) {
+        return (str){in->end, 0};
+    }
     return (str){start, (size_t)(in->next - start)};
 }

@@ -58,16 +58,21 @@ static inline void json_restart(json_cursor *in, str document) {
     in->index = NULL;
 }
 
-/* Indexes a new cursor's document, if that can be done. It serves until `index` is built again. */
+/* Indexes a new cursor's document, if that can be done, until the index lists more text.
+ * A document that has been listed with others is listed alone if they were refused. */
 static inline bool json_use_index(json_cursor *in, json_index *index) {
-    if (!index->kernels->build(index, (str){in->next, (size_t)(in->end - in->next)}, in->proves_keys)) return false;
+    str document = {in->next, (size_t)(in->end - in->next)};
+    bool is_listed = json_index_covers(index, document);
+    if (!is_listed || (!index->unclaimed && document.size < (size_t)(index->text_end - index->text)))
+        index->kernels->list(index, document);
+    in->mark = index->kernels->claim(index, document, in->proves_keys);
+    if (!in->mark) return false;
     in->index = index;
-    in->mark = index->marks;
     in->saw_unusual = index->has_escapes || index->has_exponents;
     return true;
 }
 
-/* The mark of the bracket at `at`, which the cursor has not passed. */
+/* The first mark at or after `at`, which the cursor has not passed. */
 static inline const json_mark *json_mark_at(const json_cursor *in, const char *at) {
     const json_mark *mark = in->mark;
     while (mark_place(in->index, *mark) < at)

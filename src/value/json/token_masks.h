@@ -6,11 +6,11 @@
 
 /* Zeroed at the start of a document. */
 typedef struct token_check {
-    lanes spaces, beyond_ascii; /* in any group */
+    lanes spaces, beyond_ascii; /* in any group; not the spaces that follow a closer */
     bool ends_in_string;
 
     /* What each test found in the group before. */
-    lanes atoms, digits, signs, first_minuses, first_zeros, fraction, value, string, separator;
+    lanes atoms, digits, signs, first_minuses, first_zeros, fraction, scalar, closer, string, separator;
     lanes word_starts, t, r, u, f, a, l, n, fals, word_ends;
 } token_check;
 
@@ -74,13 +74,16 @@ SIDEWAYS lanes check_tokens(token_check *last, sideways_text *text, lanes quotes
     *marked = colons | commas | openers | closers;
     lanes atoms = outside & ~(spaces | *marked);
     lanes atom_starts = atoms & ~later(atoms, 1, &last->atoms), string_ends = quotes & ~in_string;
-    lanes after_value = next_beyond(string_ends | atoms | closers, spaces, &last->value);
-    lanes faults = (((quotes & in_string) | atom_starts | openers) & after_value) | (commas & ~after_value);
+    lanes after_scalar = next_beyond(string_ends | atoms, spaces, &last->scalar);
+    lanes after_closer = next_beyond(closers, spaces, &last->closer), after_value = after_scalar | after_closer;
+    /* An opener may follow a closer, as it does between documents. Within one, the marks then fail to nest. */
+    lanes faults =
+        (((quotes & in_string) | atom_starts) & after_value) | (openers & after_scalar) | (commas & ~after_value);
     faults |= controls & in_string;
     faults |= colons & ~next_beyond(string_ends, spaces, &last->string);
     faults |= closers & next_beyond(colons | commas, spaces, &last->separator);
     faults |= (lanes)(spaces == UINT64_MAX) | (lanes)(atoms == UINT64_MAX); /* too long a run, though it may be valid */
-    last->spaces |= spaces;
+    last->spaces |= spaces & after_closer;
     return faults | check_atoms(last, text, atoms, atom_starts, exponents);
 }
 
