@@ -24,6 +24,7 @@ typedef struct binder {
     struct bound_frame *frame;   /* the DataFrame that is being bound */
     catalog_entry *defined_view; /* a view that is to keep the temporary views that it reads */
     size_t depth;
+    bool sees_internal_functions; /* the SQL is the engine's own */
 } binder;
 
 /* The plan's columns have the names that the user sees. */

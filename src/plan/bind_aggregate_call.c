@@ -85,6 +85,15 @@ static status check_operands(binder *b, const expr *call) {
     return OK;
 }
 
+static void use_window_order(const expr *window, expr *call) {
+    const function *stand_in = aggregate_methods_of(call)->when_ordered;
+    if (!stand_in || window->order.count == 0 || window->order.items[0].descending) return;
+    const expr *time = call->args.items[1], *key = window->order.items[0].key;
+    bool is_widened = expr_calls(time, "cast") && (type_is_integral(key->type) || key->type.id == TYPE_DATE) &&
+                      time->type.id == (key->type.id == TYPE_DATE ? TYPE_TIMESTAMP_NTZ : TYPE_BIGINT);
+    if (expr_equal(is_widened ? time->args.items[0] : time, key)) call->function = stand_in;
+}
+
 status bind_aggregate_call(binder *b, const clause *in, const ast_expr *node, expr *call, expr **out) {
     TRY(check_clauses(b, node, call));
     call->distinct = node->distinct;
@@ -98,6 +107,7 @@ status bind_aggregate_call(binder *b, const clause *in, const ast_expr *node, ex
     if (node->filter) TRY(bind_filter(b, in, node->filter, call));
     *out = call;
     if (node->over) TRY(bind_over(b, in, node->over, call, out));
+    if (node->over && is_aggregate) use_window_order(*out, call);
     if (expr_uses_any(*out, in->lambda_parameters))
         return fail_unsupported(b->cx, node->at, "an aggregate or window function of a lambda's parameter");
     return is_aggregate && !node->over ? check_operands(b, call) : OK;

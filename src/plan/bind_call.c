@@ -81,7 +81,7 @@ status bind_call_arguments(binder *b, const clause *in, const ast_expr *node, ex
 
 status bind_call(binder *b, const clause *in, const ast_expr *node, expr **out) {
     const function *called = function_find(node->name);
-    if (!called || ((called->flags & FN_INTERNAL) && !node->is_syntax))
+    if (!called || ((called->flags & FN_INTERNAL) && !node->is_syntax && !b->sees_internal_functions))
         return fail_unknown_function(b->cx, node->at, node->name);
     expr *call;
     TRY(expr_new(b->cx, b->scope, EXPR_CALL, type_of(TYPE_VOID), node->at, &call));

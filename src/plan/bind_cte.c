@@ -12,6 +12,7 @@ typedef struct definition {
     binder surroundings;
     bool is_open;       /* being bound, so a reference to it is recursive */
     column_list anchor; /* the columns of a recursion, once they are known */
+    bool computed_once;
     size_t uses, self_references;
     shared_plan shared;
 } definition;
@@ -125,7 +126,7 @@ static status use(binder *b, definition *cte, plan **out) {
     TRY(define(b, cte));
     const plan *root = cte->shared.root;
     bool is_large = cte->uses++ > 0 && root->size > LARGEST_COPIED_PLAN;
-    if ((is_large || !plan_is_deterministic(root)) && stands_alone(cte)) {
+    if ((is_large || cte->computed_once || !plan_is_deterministic(root)) && stands_alone(cte)) {
         TRY(plan_stored(b->cx, b->scope, cte->shared.source, root->columns, out));
         (*out)->shared = &cte->shared;
         (*out)->height += root->height;
@@ -184,4 +185,14 @@ status bind_with(binder *b, const ast_query *query, relation *out) {
     TRY(open_scope(&inner, query));
     TRY(bind_query(&inner, query->input, out));
     return close_scope(&inner, b->ctes);
+}
+
+status bind_over_plan(binder *b, str name, plan *rows, bool computed_once, const ast_query *query, relation *out) {
+    ast_cte written = {.at = query->at, .name = name};
+    definition *cte;
+    TRY(NEW(b->scope, cte, 1));
+    *cte = (definition){&written, *b, .computed_once = computed_once, .shared = {rows, next_serial(b->cx)}};
+    binder inner = *b;
+    inner.ctes = &(cte_scope){cte, b->ctes};
+    return bind_query(&inner, query, out);
 }

@@ -252,6 +252,7 @@ static status bind_by_kind(binder *b, const ast_query *query, relation *out) {
     case QUERY_STEP: return bind_step(b, query, out);
     case QUERY_WATERMARK: return bind_watermark(b, query, out);
     case QUERY_DEDUPLICATE: return bind_deduplicate(b, query, out);
+    case QUERY_RESAMPLE: return bind_resample(b, query, out);
     case QUERY_PIVOT: return bind_pivot(b, query, out);
     case QUERY_UNPIVOT: return bind_unpivot(b, query, out);
     default: return bind_set_operation(b, query, out);

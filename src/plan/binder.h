@@ -79,6 +79,13 @@ MUST_USE status relation_project(binder *b, relation *r);
 MUST_USE status bind_with(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_cte_reference(binder *b, str name, span at, bool *found, relation *out);
 
+/* Binds a query in which `name` stands for a plan. With `computed_once`, its uses share its rows. */
+MUST_USE status bind_over_plan(binder *b, str name, plan *rows, bool computed_once, const ast_query *query,
+                               relation *out);
+
+/* bind_resample.c */
+MUST_USE status bind_resample(binder *b, const ast_query *query, relation *out);
+
 /* bind_set_operation.c */
 MUST_USE status bind_set_operation(binder *b, const ast_query *query, relation *out);
 MUST_USE status combine_relations(binder *b, const ast_query *operation, relation *left, relation *right);

@@ -179,6 +179,7 @@ typedef enum ast_query_kind {
     QUERY_WATERMARK,     /* input WATERMARK args[0] DELAY OF args[1] */
     QUERY_DEDUPLICATE,   /* the first row of `input` for each value of `args`, or of all its columns */
     QUERY_STEP,          /* of a DataFrame; see dataframe.h */
+    QUERY_RESAMPLE,      /* input, resample */
 } ast_query_kind;
 
 /* A query, or anything that can stand in FROM. */
@@ -192,6 +193,7 @@ struct ast_query {
     ast_select select;
     ast_join join;
     ast_pivot pivot;
+    const struct ast_resample *resample;
     const struct ast_step *step;
     set_operator set_operator;
     LIST(ast_cte) ctes;

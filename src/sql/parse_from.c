@@ -1,4 +1,5 @@
 /* parse_from.c: tables, aliases and joins. */
+#include "sql/resample.h"
 #include "sql/time_join.h"
 
 static bool at_nearest_by(const parser *p) {
@@ -13,7 +14,7 @@ bool at_join_keyword(const parser *p) {
 
 status parse_table_alias(parser *p, ast_query **relation) {
     if (!skip(p, "AS") && (!can_be_bare_alias(p) || at_join_keyword(p) || at_nearest_by(p) || looking_at(p, "SELECT") ||
-                           looking_at(p, "DROP DUPLICATES")))
+                           looking_at(p, "DROP DUPLICATES") || at_resample(p)))
         return OK;
     TRY(new_query(p, QUERY_ALIAS, p->next, *relation, relation));
     str alias = {0};
@@ -88,6 +89,7 @@ static status parse_relation(parser *p, ast_query **out) {
         if (is_derived && *out == unaliased) TRY(new_query(p, QUERY_ALIAS, first, *out, out));
     }
     TRY(parse_drop_duplicates(p, out));
+    if (at_resample(p)) TRY(parse_resample(p, out));
     const ast_query *bare = (*out)->kind == QUERY_ALIAS ? (*out)->input : *out;
     if (lateral && !is_derived && bare->kind == QUERY_TABLE)
         return fail(p->cx, ERR_INVALID_SQL_SYNTAX__LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC, span_since(p, first),

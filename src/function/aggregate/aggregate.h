@@ -51,6 +51,9 @@ typedef struct aggregate_methods {
     /* Optional: whether Spark refuses the call in a window that has an order or a frame. */
     bool (*needs_whole_partition)(const expr *call);
 
+    /* Optional: what stands in for the function in a window that is in ascending order of its second argument. */
+    const function *when_ordered;
+
     bool rounds;               /* a floating-point result depends on how the rows were split among states */
     bool takes_within_group;   /* `bind` finds the keys in call->order */
     bool takes_null_treatment; /* IGNORE NULLS and RESPECT NULLS */
