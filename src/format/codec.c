@@ -1,13 +1,13 @@
 #include "format/codec.h"
 
 #include "base/file.h"
+#include "format/snappy.h"
 
 #include <brotli/decode.h>
 #include <endian.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
-#include <snappy-c.h>
 #include <zstd.h>
 
 enum { GZIP_LEVEL = 4, ZSTD_LEVEL = 3 };
@@ -18,12 +18,14 @@ struct codec_state {
     LZ4F_dctx *lz4_expander;
     struct libdeflate_compressor *deflater;
     ZSTD_CCtx *zstd_compressor;
+    arena working;
 };
 
 static void destroy_state(void *object) {
     codec_state *state = object;
     if (state->inflater) libdeflate_free_decompressor(state->inflater);
     if (state->deflater) libdeflate_free_compressor(state->deflater);
+    arena_free(&state->working);
     ZSTD_freeCCtx(state->zstd_compressor);
     ZSTD_freeDCtx(state->zstd_expander);
     LZ4F_freeDecompressionContext(state->lz4_expander);
@@ -31,6 +33,7 @@ static void destroy_state(void *object) {
 
 status codec_state_create(arena *scope, codec_state **out) {
     TRY(NEW(scope, *out, 1));
+    (*out)->working.budget = scope->budget;
     return arena_defer(scope, destroy_state, *out);
 }
 
@@ -92,7 +95,7 @@ static bool expand(codec_state *state, codec method, str block, char *out, size_
     case CODEC_NONE:
         if (size && block.size == size) memcpy(out, block.data, size);
         return block.size == size;
-    case CODEC_SNAPPY: return snappy_uncompress(block.data, block.size, out, &made) == SNAPPY_OK && made == size;
+    case CODEC_SNAPPY: return snappy_expand(block, out, size);
     case CODEC_GZIP: return expand_gzip(state->inflater, block, out, size);
     case CODEC_ZSTD: return ZSTD_decompressDCtx(state->zstd_expander, out, size, block.data, block.size) == size;
     case CODEC_BROTLI:
@@ -128,7 +131,7 @@ bool codec_find(str name, codec *out) {
 
 static size_t most_compressed(codec method, size_t size) {
     switch (method) {
-    case CODEC_SNAPPY: return snappy_max_compressed_length(size);
+    case CODEC_SNAPPY: return snappy_most_compressed(size);
     case CODEC_GZIP: return libdeflate_gzip_compress_bound(NULL, size);
     case CODEC_ZSTD: return ZSTD_compressBound(size);
     case CODEC_LZ4_FRAME: return LZ4F_compressFrameBound(size, NULL);
@@ -138,9 +141,9 @@ static size_t most_compressed(codec method, size_t size) {
 
 /* Gives 0 if the library runs out of memory. */
 static size_t compress_into(codec_state *state, codec method, str plain, char *out, size_t capacity) {
-    size_t size = capacity;
+    size_t size;
     switch (method) {
-    case CODEC_SNAPPY: return snappy_compress(plain.data, plain.size, out, &size) == SNAPPY_OK ? size : 0;
+    case CODEC_SNAPPY: return snappy_compress(plain, out);
     case CODEC_GZIP:
         if (!state->deflater) state->deflater = libdeflate_alloc_compressor(GZIP_LEVEL);
         return state->deflater ? libdeflate_gzip_compress(state->deflater, plain.data, plain.size, out, capacity) : 0;
@@ -160,11 +163,11 @@ status codec_compress(ctx *cx, codec_state *state, codec method, str plain, aren
     if (plain.size > MAX_BLOCK_BYTES)
         return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A row that is written may take %d bytes.", MAX_BLOCK_BYTES);
     if (method == CODEC_NONE) return str_copy(scope, plain, out);
-    arena temporary = {.budget = scope->budget};
+    arena_mark mark = arena_save(&state->working);
     size_t capacity = most_compressed(method, plain.size);
-    char *space = arena_allocate(&temporary, capacity, 1);
+    char *space = arena_allocate(&state->working, capacity, 1);
     size_t size = space ? compress_into(state, method, plain, space, capacity) : 0;
     status outcome = size ? str_copy(scope, (str){space, size}, out) : ERR_OUT_OF_MEMORY;
-    arena_free(&temporary);
+    arena_rewind(&state->working, mark);
     return outcome;
 }

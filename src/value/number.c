@@ -1,6 +1,7 @@
 #include "value/number.h"
 
 #include "value/decimal.h"
+#include "value/digits.h"
 #include "value/float_text.h"
 
 #include <math.h>
@@ -172,45 +173,51 @@ bool number_parse_decimal(str spelling, type to, int128 *out) {
     return number_scan_decimal(spelling, &number) && number_fit_decimal(&number, to, out);
 }
 
-void number_write_integer(text *out, int64_t value) {
-    decimal_write(out, (decimal_number){value, 0});
+/* Prices and the like need no search for their shortest digits: no two decimals of up to 15 are the same double. */
+static inline char *put_short_double(char *to, double magnitude) {
+    enum { SCALE = 100000 };
+    if (!(magnitude >= 1e-3 && magnitude < 1e7)) return NULL;
+    uint64_t digits = (uint64_t)(int64_t)(magnitude * SCALE + 0.5);
+    if ((double)(int64_t)digits / SCALE != magnitude) return NULL;
+    to = put_short_unsigned(to, (uint32_t)(digits / SCALE));
+    *to = '.';
+    uint64_t fraction = spread_digits((uint32_t)(digits % SCALE) * (EIGHT_DIGIT_LIMIT / SCALE));
+    return put_spread(to + 1, fraction, divide_up(bit_width(fraction | 1), 8));
 }
 
-/* Prices and the like need no search for their shortest digits: no two decimals of up to 15 are the same double. */
-static bool write_short_double(text *out, double magnitude) {
-    if (magnitude < 1e-3 || magnitude >= 1e7) return false;
-    int64_t digits = (int64_t)(magnitude * 1e5 + 0.5);
-    if ((double)digits / 1e5 != magnitude) return false;
-    int scale = 5;
-    for (; scale > 1 && digits % 10 == 0; scale--)
-        digits /= 10;
-    decimal_write(out, (decimal_number){digits, scale});
-    return true;
+static char *put_any_real(char *to, double magnitude, bool single) {
+    if (!isfinite(magnitude)) return stpcpy(to, isnan(magnitude) ? "NaN" : "Infinity");
+    float_digits shortest = float_shortest_digits(magnitude, single);
+    size_t count = (size_t)shortest.count;
+    bool is_plain = shortest.exponent >= -3 && shortest.exponent < 7;
+    if (is_plain && shortest.exponent < 0)
+        return mempcpy(mempcpy(to, "0.00", (size_t)(1 - shortest.exponent)), shortest.digits, count);
+    size_t whole = is_plain ? (size_t)shortest.exponent + 1 : 1;
+    while (count <= whole)
+        shortest.digits[count++] = '0';
+    to = mempcpy(to, shortest.digits, whole);
+    *to = '.';
+    to = mempcpy(to + 1, shortest.digits + whole, count - whole);
+    if (is_plain) return to;
+    *to = 'E';
+    return put_integer(to + 1, shortest.exponent);
+}
+
+char *number_put_real(char *to, double value, bool single) {
+    *to = '-';
+    to += signbit(value) && !isnan(value);
+    char *end = single ? NULL : put_short_double(to, fabs(value));
+    return end ? end : put_any_real(to, fabs(value), single);
+}
+
+void number_write_integer(text *out, int64_t value) {
+    char *to = text_extend(out, NUMBER_ROOM);
+    if (to) out->size = (size_t)(put_integer(to, value) - out->data);
 }
 
 static void write_real(text *out, double value, bool single) {
-    if (signbit(value) && !isnan(value)) text_append_char(out, '-');
-    if (!isfinite(value)) {
-        text_append_word(out, isnan(value) ? "NaN" : "Infinity");
-        return;
-    }
-    if (!single && write_short_double(out, fabs(value))) return;
-    float_digits shortest = float_shortest_digits(fabs(value), single);
-    str digits = {shortest.digits, (size_t)shortest.count};
-    bool is_plain = shortest.exponent >= -3 && shortest.exponent < 7;
-    if (is_plain && shortest.exponent < 0) {
-        text_append(out, (str){"0.00", (size_t)(1 - shortest.exponent)});
-        text_append(out, digits);
-        return;
-    }
-    size_t whole = is_plain ? (size_t)shortest.exponent + 1 : 1, present = size_min(whole, digits.size);
-    text_append(out, str_slice(digits, 0, present));
-    text_repeat(out, '0', whole - present);
-    text_append_char(out, '.');
-    text_append(out, present < digits.size ? str_slice(digits, present, digits.size) : STR("0"));
-    if (is_plain) return;
-    text_append_char(out, 'E');
-    number_write_integer(out, shortest.exponent);
+    char *to = text_extend(out, NUMBER_ROOM);
+    if (to) out->size = (size_t)(number_put_real(to, value, single) - out->data);
 }
 
 void number_write_double(text *out, double value) {

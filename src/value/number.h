@@ -33,6 +33,10 @@ void number_write_integer(text *out, int64_t value);
 void number_write_double(text *out, double value);
 void number_write_float(text *out, float value);
 
+/* The same into NUMBER_ROOM bytes. Gives the address after the text. */
+enum { NUMBER_ROOM = 40 };
+char *number_put_real(char *to, double value, bool single);
+
 /* Two digits for each byte. In reading, an odd digit out is the first byte. */
 void number_write_hexadecimal(text *out, str bytes);
 MUST_USE status number_parse_hexadecimal(arena *scope, str digits, str *out, bool *valid);

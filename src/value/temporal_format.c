@@ -1,6 +1,6 @@
 #include "value/temporal_format.h"
 
-#include "value/temporal.h"
+#include "value/digits.h"
 
 static uint64_t magnitude(int64_t n) {
     return n < 0 ? 0 - (uint64_t)n : (uint64_t)n;
@@ -12,14 +12,12 @@ void format_padded(text *out, uint64_t number, size_t width) {
     if (to) (void)put_digits(to, number, size);
 }
 
-/* Without trailing zeros, unless it takes them to reach `fewest_digits`. */
-static char *put_fraction(char *to, uint64_t nanos, size_t fewest_digits) {
+char *put_fraction(char *to, uint64_t nanos, size_t fewest_digits) {
     if (nanos == 0 && fewest_digits == 0) return to;
-    *to++ = '.';
-    char *end = put_digits(to, nanos, NANOSECOND_DIGITS);
-    while (end > to + fewest_digits && end[-1] == '0')
-        end--;
-    return end;
+    uint64_t later = spread_digits((uint32_t)nanos % EIGHT_DIGIT_LIMIT);
+    to[0] = '.';
+    to[1] = (char)('0' + (uint32_t)nanos / EIGHT_DIGIT_LIMIT);
+    return put_spread(to + 2, later, size_max(1 + divide_up(bit_width(later), 8), fewest_digits) - 1);
 }
 
 static void write_fraction(text *out, uint64_t nanos) {
@@ -27,23 +25,25 @@ static void write_fraction(text *out, uint64_t nanos) {
     text_append(out, (str){buffer, (size_t)(put_fraction(buffer, nanos, 0) - buffer)});
 }
 
-static char *put_field(char *to, char separator, int64_t below_100) {
+/* The pair of digits that starts at `position`. */
+static inline char *put_field(char *to, char separator, uint64_t digits, unsigned position) {
     *to = separator;
-    return put_digits(to + 1, (uint64_t)below_100, 2);
+    return put_spread(to + 1, digits >> 8 * position, 2);
 }
 
-static char *put_date(char *to, int64_t days) {
+char *put_date(char *to, int64_t days) {
     civil_date date = civil_from_days(days);
+    uint64_t year = magnitude(date.year);
     if (date.year < 0 || date.year > 9999) *to++ = date.year < 0 ? '-' : '+';
-    to = put_digits(to, magnitude(date.year), padded_size(magnitude(date.year), 4));
-    return put_field(put_field(to, '-', date.month), '-', date.day);
+    if (year > 9999) to = put_unsigned(to, year / 10000);
+    uint64_t digits = spread_digits((uint32_t)(year % 10000 * 10000) + (uint32_t)(date.month * 100 + date.day));
+    return put_field(put_field(put_spread(to, digits, 4), '-', digits, 4), '-', digits, 6);
 }
 
-static char *put_clock(char *to, moment wall, size_t fewest_fraction_digits) {
-    int64_t seconds = floor_modulo(wall.seconds, SECONDS_PER_DAY);
-    to = put_digits(to, (uint64_t)(seconds / SECONDS_PER_HOUR), 2);
-    to = put_field(put_field(to, ':', seconds / SECONDS_PER_MINUTE % 60), ':', seconds % 60);
-    return put_fraction(to, (uint64_t)wall.nanos, fewest_fraction_digits);
+char *put_whole_seconds(char *to, moment wall) {
+    uint32_t seconds = (uint32_t)floor_modulo(wall.seconds, SECONDS_PER_DAY), minutes = seconds / SECONDS_PER_MINUTE;
+    uint64_t digits = spread_digits(minutes / 60 * 10000 + minutes % 60 * 100 + seconds % 60);
+    return put_field(put_field(put_spread(to, digits >> 16, 2), ':', digits, 4), ':', digits, 6);
 }
 
 static void write_ansi_interval(text *out, type t, int64_t value) {
@@ -98,10 +98,11 @@ static const char *literal_keyword(type t) {
 }
 
 static void write_datetime(text *out, type t, moment wall, bool as_literal) {
-    char buffer[sizeof "-1234567-12-31 23:59:59.123456789"], *to = buffer;
+    char buffer[DATETIME_ROOM], *to = buffer;
     if (t.id != TYPE_TIME) to = put_date(to, moment_day(wall));
     if (type_is_timestamp(t)) *to++ = ' ';
-    if (t.id != TYPE_DATE) to = put_clock(to, wall, as_literal && type_is_nanosecond(t) ? t.precision : 0);
+    if (t.id != TYPE_DATE) to = put_whole_seconds(to, wall);
+    to = put_fraction(to, (uint64_t)wall.nanos, as_literal && type_is_nanosecond(t) ? t.precision : 0);
     text_append(out, (str){buffer, (size_t)(to - buffer)});
 }
 

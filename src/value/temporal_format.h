@@ -2,6 +2,7 @@
 #pragma once
 
 #include "value/format.h"
+#include "value/temporal.h"
 
 void format_temporal(text *out, type t, const datum *value, text_style style, const time_zone *zone);
 
@@ -27,3 +28,10 @@ static inline char *put_digits(char *to, uint64_t number, size_t count) {
     if (left) *to = (char)('0' + number % 10);
     return to + count;
 }
+
+/* The parts of 2024-01-31 23:59:59.5, which together need DATETIME_ROOM bytes. Each gives the address after it.
+ * A fraction has no trailing zeros, unless it takes them to reach `fewest_digits`. */
+enum { DATETIME_ROOM = 48 };
+char *put_date(char *to, int64_t days);
+char *put_whole_seconds(char *to, moment wall);
+char *put_fraction(char *to, uint64_t nanos, size_t fewest_digits);

@@ -175,6 +175,18 @@ static inline bool read_iso_timestamp(str cell, type t, moment *wall, bool *is_u
     return cursor == end && !(*is_utc && t.id == TYPE_TIMESTAMP_NTZ);
 }
 
+static void convert_booleans(const str *cells, size_t count, int8_t *results, leftovers *rest) {
+    static const char words[][8] = {"false", "true"};
+    for (size_t i = 0; i < count; i++) {
+        bool truth = cells[i].size == strlen("true");
+        uint64_t word = 0, expected, lower_case = UINT64_C(0x2020202020) >> 8 * truth;
+        if (cells[i].size + truth == strlen("false")) memcpy(&word, cells[i].data, sizeof word);
+        memcpy(&expected, words[truth], sizeof expected);
+        results[i] = (int8_t)truth;
+        if (((word | lower_case) ^ expected) << (24 + 8 * truth)) rest->rows[rest->count++] = (uint32_t)i;
+    }
+}
+
 static void convert_dates(const str *cells, size_t count, int32_t *results, leftovers *rest) {
     for (size_t i = 0; i < count; i++) {
         int64_t days;
@@ -242,6 +254,7 @@ static void convert_plain_values(cell_reader *reader, const str *cells, vector *
     case TYPE_BIGINT: convert_integers(cells, count, sizeof(int64_t), out->data, rest); break;
     case TYPE_DOUBLE: convert_doubles(cells, count, plain_decimal_mark(reader), out->data, rest); break;
     case TYPE_DECIMAL: convert_decimals(cells, count, plain_decimal_mark(reader), out, rest); break;
+    case TYPE_BOOLEAN: convert_booleans(cells, count, out->data, rest); break;
     case TYPE_DATE: convert_dates(cells, count, out->data, rest); break;
     default: convert_timestamps(reader, cells, count, out->data, rest);
     }
@@ -249,6 +262,7 @@ static void convert_plain_values(cell_reader *reader, const str *cells, vector *
 
 static bool has_plain_values(const cell_reader *reader) {
     type t = reader->column->type;
+    if (t.id == TYPE_BOOLEAN) return reader->options->null_value.size == 0;
     bool is_number = t.id == TYPE_INT || t.id == TYPE_BIGINT || t.id == TYPE_DOUBLE ||
                      (t.id == TYPE_DECIMAL && t.precision <= MAX_SHORT_DECIMAL_DIGITS);
     return (is_number || type_is_datetime(t)) && !reader->column->pattern && !has_numeric_words(reader->options) &&

@@ -2,6 +2,7 @@
 
 #include "format/options.h"
 #include "format/text/writer.h"
+#include "value/digits.h"
 #include "value/number.h"
 #include "value/temporal.h"
 #include "value/temporal_format.h"
@@ -19,6 +20,10 @@ typedef struct recent_second {
     size_t size;
     char spelling[sizeof "+294247-01-10T04:00:54"];
 } recent_second;
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+enum { CELL_ROOM = 64 }; /* for a number, a time or a short string, and the byte after it */
 
 /* Quotes also tell a string from NULL, and keep spaces at its ends from readers that trim. */
 static void write_string(const csv_writer *writer, text *out, str value) {
@@ -41,62 +46,109 @@ static void write_string(const csv_writer *writer, text *out, str value) {
     text_append_char(out, '"');
 }
 
-static void spell_second(text *out, int64_t second, recent_second *recent) {
-    size_t start = out->size;
-    /* The first second that microseconds reach starts before they do, so its last microsecond stands for it. */
-    datum within = {.integer = second < 0 ? (second + 1) * MICROS_PER_SECOND - 1 : second * MICROS_PER_SECOND};
-    format_datum(out, type_of(TYPE_TIMESTAMP_NTZ), &within, STYLE_CAST, NULL);
-    if (out->failed) return;
-    if (second < 0) out->size -= strlen(".999999");
-    *(char *)memchr(out->data + start, ' ', out->size - start) = 'T';
-    *recent = (recent_second){.second = second, .size = out->size - start};
-    memcpy(recent->spelling, out->data + start, recent->size);
+/* The high bit of each byte below `limit`, and perhaps of some after the first such. */
+static inline uint64_t bytes_below(uint64_t word, uint8_t limit) {
+    return (word - EACH_BYTE * limit) & ~word & EACH_BYTE * 0x80;
+}
+
+/* Copies a short string that plainly needs no quotes, a word at a time. Gives NULL for any other. */
+static inline char *put_plain_string(const csv_writer *writer, char *to, str value) {
+    if (value.size - 1 >= CELL_ROOM - sizeof(uint64_t) || value.size == writer->null_text.size) return NULL;
+    uint64_t doubts = (value.data[0] == ' ') | (value.data[value.size - 1] == ' ');
+    uint64_t separators = EACH_BYTE * (uint8_t)writer->separator;
+    for (size_t at = 0; at < value.size; at += sizeof doubts) {
+        uint64_t word, inside = UINT64_MAX >> 8 * (sizeof word - size_min(sizeof word, value.size - at));
+        memcpy(&word, value.data + at, sizeof word);
+        memcpy(to + at, &word, sizeof word);
+        doubts |= inside & (bytes_below(word ^ separators, 1) | bytes_below(word ^ EACH_BYTE * '"', 1) |
+                            bytes_below(word, '\r' + 1));
+    }
+    return doubts ? NULL : to + value.size;
 }
 
 /* An instant is written in UTC, as a local time would be ambiguous when the clocks go back. */
-static void write_timestamp(text *out, type t, int64_t ticks, recent_second *recent) {
+static inline char *put_timestamp(char *to, type t, int64_t ticks, recent_second *recent) {
     moment time = moment_of(t, ticks);
-    if (recent->size && recent->second == time.seconds)
-        text_append(out, (str){recent->spelling, recent->size});
-    else
-        spell_second(out, time.seconds, recent);
-    if (time.nanos) {
-        text_append_char(out, '.');
-        format_padded(out, (uint64_t)(time.nanos / nanos_per_digit(t.precision)), t.precision);
+    if (recent->size && recent->second == time.seconds) {
+        memcpy(to, recent->spelling, sizeof recent->spelling);
+        to += recent->size;
+    } else {
+        char *end = put_date(to, moment_day(time));
+        *end = 'T';
+        end = put_whole_seconds(end + 1, time);
+        /* Only a second that has come twice running is remembered, so that scattered times pay nothing. */
+        recent->size = recent->second == time.seconds ? (size_t)(end - to) : 0;
+        recent->second = time.seconds;
+        if (recent->size) memcpy(recent->spelling, to, sizeof recent->spelling);
+        to = end;
     }
-    if (t.id == TYPE_TIMESTAMP) text_append_char(out, 'Z');
+    if (time.nanos) to = put_fraction(to, (uint64_t)time.nanos, t.precision);
+    *to = 'Z';
+    return to + (t.id == TYPE_TIMESTAMP);
 }
 
-static void write_cell(const csv_writer *writer, text *out, const vector *column, size_t row, recent_second *recent) {
-    if (vector_is_null(column, row)) {
-        text_append(out, writer->null_text);
-    } else if (column->type.id == TYPE_STRING) {
-        write_string(writer, out, vector_str(column, row));
-    } else if (column->type.id == TYPE_BIGINT) {
-        number_write_integer(out, ((const int64_t *)column->data)[row]);
-    } else if (column->type.id == TYPE_DOUBLE) {
-        number_write_double(out, ((const double *)column->data)[row]);
-    } else if (type_is_timestamp(column->type)) {
-        write_timestamp(out, column->type, ((const int64_t *)column->data)[row], recent);
-    } else {
-        datum value = vector_scalar(column, row);
-        format_datum(out, column->type, &value, STYLE_CAST, NULL);
+/* Gives NULL, having written nothing that counts, for a value that needs write_cell. */
+static inline char *put_cell(const csv_writer *writer, char *to, const vector *column, size_t row,
+                             recent_second *recent) {
+    static const char truths[][8] = {"false", "true"};
+    if (column->nulls && column->nulls[row]) return writer->null_text.size ? NULL : to;
+    switch (column->type.id) {
+    case TYPE_STRING: return put_plain_string(writer, to, vector_str(column, row));
+    case TYPE_INT: return put_integer(to, ((const int32_t *)column->data)[row]);
+    case TYPE_BIGINT: return put_integer(to, ((const int64_t *)column->data)[row]);
+    case TYPE_FLOAT: return number_put_real(to, ((const float *)column->data)[row], true);
+    case TYPE_DOUBLE: return number_put_real(to, ((const double *)column->data)[row], false);
+    case TYPE_DATE: return put_date(to, ((const int32_t *)column->data)[row]);
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMP_NTZ: return put_timestamp(to, column->type, ((const int64_t *)column->data)[row], recent);
+    case TYPE_BOOLEAN: {
+        bool truth = ((const int8_t *)column->data)[row];
+        memcpy(to, truths[truth], sizeof *truths);
+        return to + strlen("false") - truth;
     }
+    default: return NULL;
+    }
+}
+
+static void write_cell(const csv_writer *writer, text *out, const vector *column, size_t row) {
+    datum value = vector_scalar(column, row);
+    if (value.is_null)
+        text_append(out, writer->null_text);
+    else if (column->type.id == TYPE_STRING)
+        write_string(writer, out, value.bytes);
+    else
+        format_datum(out, column->type, &value, STYLE_CAST, NULL);
+}
+
+/* Gives where the text ends, with that much room after it. */
+static inline char *make_room(text *out, size_t size) {
+    if (out->capacity - out->size <= size) {
+        if (!text_extend(out, size)) return NULL;
+        out->size -= size;
+    }
+    return out->data + out->size;
 }
 
 static status write_row(ctx *cx, const line_writer *self, const batch *rows, size_t row, void *column_states,
                         text *out) {
     (void)cx;
     const csv_writer *writer = (const csv_writer *)self;
-    recent_second *recent = column_states;
-    size_t start = out->size;
-    for (size_t i = 0; i < rows->width; i++) {
-        if (i > 0) text_append_char(out, writer->separator);
-        write_cell(writer, out, &rows->columns[i], row, &recent[i]);
+    size_t width = rows->width, start = out->size;
+    char *to = make_room(out, width * CELL_ROOM), separator = writer->separator;
+    TRY(allocated(to));
+    for (size_t i = 0; i < width; i++) {
+        char *end = put_cell(writer, to, &rows->columns[i], row, (recent_second *)column_states + i);
+        if (!end) {
+            out->size = (size_t)(to - out->data);
+            write_cell(writer, out, &rows->columns[i], row);
+            TRY(allocated(end = make_room(out, (width - i) * CELL_ROOM)));
+        }
+        *end = separator;
+        to = end + 1;
     }
-    /* Readers skip blank lines. */
-    if (out->size == start) text_append_word(out, "\"\"");
-    text_append_char(out, '\n');
+    if (to == out->data + start + 1) to = stpcpy(to - 1, "\"\"") + 1; /* readers skip blank lines */
+    to[-1] = '\n';
+    out->size = (size_t)(to - out->data);
     return OK;
 }
 

@@ -86,11 +86,11 @@ static void write_values(const chunk_writer *writer, text *out) {
 }
 
 /* Each of the page's distinct strings is compared once. */
-static status measure_page_strings(chunk_writer *writer, arena *scope) {
+static status measure_page_strings(ctx *cx, chunk_writer *writer) {
     bool *is_used;
     str *used;
-    TRY(NEW(scope, is_used, writer->strings.count));
-    TRY(ALLOCATE(scope, used, writer->strings.count));
+    TRY(NEW(&cx->scratch, is_used, writer->strings.count));
+    TRY(ALLOCATE(&cx->scratch, used, writer->strings.count));
     for (size_t i = 0; i < writer->page_values; i++)
         is_used[((const uint32_t *)writer->values.data)[i]] = true;
     size_t count = 0;
@@ -98,7 +98,7 @@ static status measure_page_strings(chunk_writer *writer, arena *scope) {
         used[count] = writer->strings.items[i];
         count += is_used[i];
     }
-    extremes_add(&writer->page_extremes, &(vector){.type = type_of(TYPE_BINARY), .count = count, .data = used});
+    extremes_add(cx, &writer->page_extremes, &(vector){.type = type_of(TYPE_BINARY), .count = count, .data = used});
     return OK;
 }
 
@@ -127,7 +127,7 @@ static status finish_page(ctx *cx, chunk_writer *writer) {
     write_levels(&writer->encoded, &writer->repetitions, count, writer->leaf->max_repetition);
     write_levels(&writer->encoded, &writer->definitions, count, writer->leaf->max_definition);
     write_values(writer, &writer->encoded);
-    if (writer->strings.count) TRY(measure_page_strings(writer, &cx->scratch));
+    if (writer->strings.count) TRY(measure_page_strings(cx, writer));
     page_contents contents = {.entry_count = (int64_t)count,
                               .encoding = writer->chunk->encoding,
                               .definition_encoding = ENCODING_RLE,
@@ -209,7 +209,7 @@ static status add_values(ctx *cx, chunk_writer *writer, const vector *values) {
         writer->value_count += slice.count;
         writer->page_values += slice.count;
         if (!writer->known) TRY(vector_flatten(&cx->scratch, &slice, &slice));
-        if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES) extremes_add(&writer->page_extremes, &slice);
+        if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES) extremes_add(cx, &writer->page_extremes, &slice);
         TRY(writer->known ? add_indices(cx, writer, &slice) : add_plain(cx, writer, slice, &writer->values));
     }
     return OK;

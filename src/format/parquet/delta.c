@@ -1,6 +1,6 @@
 #include "format/parquet/delta.h"
 
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 #include "format/parquet/unpack_kernels.h"
 
 bool delta_start(delta_decoder *numbers, str input) {

@@ -1,6 +1,6 @@
 #include "format/parquet/encode.h"
 
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 
 enum { GROUP = 8, SHORTEST_REPEAT = 32, MINIBLOCKS = 4, MINIBLOCK_NUMBERS = 32 };
 enum { BLOCK_NUMBERS = MINIBLOCKS * MINIBLOCK_NUMBERS };

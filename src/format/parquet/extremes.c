@@ -1,38 +1,42 @@
 #include "format/parquet/extremes.h"
 
+#include "format/parquet/unpack_kernels.h"
+
+#include <endian.h>
 #include <math.h>
 
 enum { LONGEST_LIMIT_BYTES = 256 }; /* longer strings would swell the footer, which every reader reads whole */
 
-static inline void add_integers(extremes *known, const void *numbers, size_t count, size_t width) {
-    int64_t least = known->least.integer, most = known->most.integer;
-    for (size_t i = 0; i < count; i++) {
-        int64_t number = width == sizeof number ? ((const int64_t *)numbers)[i] : ((const int32_t *)numbers)[i];
-        least = int64_min(least, number);
-        most = int64_max(most, number);
-    }
-    known->least.integer = least;
-    known->most.integer = most;
+/* The inverse of the kernel's codes for reals. */
+static double real_of_code(int64_t code, physical_type physical) {
+    union {
+        int64_t bits;
+        double wide;
+        float narrow;
+    } real = {code < 0 ? code ^ (physical == PHYSICAL_FLOAT ? INT32_MAX : INT64_MAX) : code};
+    return physical == PHYSICAL_FLOAT ? real.narrow : real.wide;
 }
 
-static inline void add_reals(extremes *known, const void *numbers, size_t count, size_t width) {
-    double least = known->least.real, most = known->most.real;
-    bool has_nan = false;
-    for (size_t i = 0; i < count; i++) {
-        double number = width == sizeof number ? ((const double *)numbers)[i] : ((const float *)numbers)[i];
-        least = number < least ? number : least;
-        most = number > most ? number : most;
-        has_nan |= isnan(number);
-    }
-    known->least.real = least;
-    known->most.real = most;
-    known->has_nan |= has_nan;
+/* The first eight bytes as a number, which orders most strings. */
+static inline uint64_t leading_word(str s) {
+    uint64_t word = 0;
+    if (s.size) memcpy(&word, s.data, sizeof word);
+    return s.size < sizeof word ? be64toh(word) & ~(UINT64_MAX >> 8 * s.size) : be64toh(word);
 }
 
-static void add_strings(extremes *known, const str *strings, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (str_compare(strings[i], known->least.bytes) < 0) known->least.bytes = strings[i];
-        if (str_compare(strings[i], known->most.bytes) > 0) known->most.bytes = strings[i];
+static void find_string_range(const str *strings, size_t count, extremes *out) {
+    out->least.bytes = out->most.bytes = strings[0];
+    uint64_t low = leading_word(strings[0]), high = low;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t word = leading_word(strings[i]);
+        if (word <= low && str_compare(strings[i], out->least.bytes) < 0) {
+            out->least.bytes = strings[i];
+            low = word;
+        }
+        if (word >= high && str_compare(strings[i], out->most.bytes) > 0) {
+            out->most.bytes = strings[i];
+            high = word;
+        }
     }
 }
 
@@ -40,20 +44,21 @@ static bool is_real(physical_type physical) {
     return physical == PHYSICAL_FLOAT || physical == PHYSICAL_DOUBLE;
 }
 
-void extremes_add(extremes *known, const vector *stored) {
-    if (stored->count == 0 || known->physical == PHYSICAL_BOOLEAN || known->physical == PHYSICAL_FIXED_BYTES) return;
-    if (!known->has_values) {
-        known->least = is_real(known->physical) ? (datum){.real = INFINITY} : vector_scalar(stored, 0);
-        known->most = is_real(known->physical) ? (datum){.real = -INFINITY} : known->least;
-        known->has_values = true;
+void extremes_add(const ctx *cx, extremes *known, const vector *stored) {
+    physical_type physical = known->physical;
+    if (stored->count == 0 || physical == PHYSICAL_BOOLEAN || physical == PHYSICAL_FIXED_BYTES) return;
+    extremes more = {.physical = physical, .has_values = true};
+    if (physical == PHYSICAL_BYTES)
+        find_string_range(stored->data, stored->count, &more);
+    else
+        KERNELS(cx, unpack_kernels)->find_range(stored->data, stored->count, type_width(stored->type), is_real(physical),
+                                                &more.least.integer, &more.most.integer);
+    if (is_real(physical)) {
+        more.least.real = real_of_code(more.least.integer, physical);
+        more.most.real = real_of_code(more.most.integer, physical);
+        more.has_nan = isnan(more.least.real) || isnan(more.most.real);
     }
-    switch (known->physical) {
-    case PHYSICAL_INT32: add_integers(known, stored->data, stored->count, sizeof(int32_t)); break;
-    case PHYSICAL_INT64: add_integers(known, stored->data, stored->count, sizeof(int64_t)); break;
-    case PHYSICAL_FLOAT: add_reals(known, stored->data, stored->count, sizeof(float)); break;
-    case PHYSICAL_DOUBLE: add_reals(known, stored->data, stored->count, sizeof(double)); break;
-    default: add_strings(known, stored->data, stored->count); break;
-    }
+    extremes_merge(known, &more);
 }
 
 void extremes_merge(extremes *known, const extremes *more) {

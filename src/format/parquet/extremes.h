@@ -12,7 +12,7 @@ typedef struct extremes {
 } extremes;
 
 /* Takes a flat vector as shred() gives it. */
-void extremes_add(extremes *known, const vector *stored);
+void extremes_add(const ctx *cx, extremes *known, const vector *stored);
 void extremes_merge(extremes *known, const extremes *more);
 
 MUST_USE status extremes_describe(arena *scope, const extremes *known, chunk_statistics *out);

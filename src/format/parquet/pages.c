@@ -1,6 +1,6 @@
 #include "format/parquet/pages.h"
 
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 
 #include <libdeflate.h>
 

@@ -1,6 +1,6 @@
 #include "format/parquet/runs.h"
 
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 
 static bool start_run(run_decoder *runs) {
     uint64_t header;

@@ -1,4 +1,4 @@
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 #include "format/parquet/thrift.h"
 
 enum { DEEPEST_SKIPPED = 32, UUID_BYTES = 16 };

@@ -1,4 +1,4 @@
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 #include "format/parquet/thrift.h"
 
 enum { LONGEST_STEP = 15 };

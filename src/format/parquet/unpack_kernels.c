@@ -75,4 +75,24 @@ static void join_streams(char *out, const char *streams, size_t stride, size_t w
     }
 }
 
-const unpack_kernels ISA(unpack_kernels) = {unpack, largest, count_from, mark_below, join_streams};
+static inline void find_fixed_range(const void *numbers, size_t count, size_t width, int64_t flipped, int64_t *least,
+                                    int64_t *most) {
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t code = width == sizeof code ? ((const int64_t *)numbers)[i] : ((const int32_t *)numbers)[i];
+        code ^= code >> 63 & flipped;
+        low = int64_min(low, code);
+        high = int64_max(high, code);
+    }
+    *least = low;
+    *most = high;
+}
+
+static void find_range(const void *numbers, size_t count, size_t width, bool are_real, int64_t *least, int64_t *most) {
+    if (width == sizeof(int64_t))
+        find_fixed_range(numbers, count, sizeof(int64_t), are_real ? INT64_MAX : 0, least, most);
+    else
+        find_fixed_range(numbers, count, sizeof(int32_t), are_real ? INT32_MAX : 0, least, most);
+}
+
+const unpack_kernels ISA(unpack_kernels) = {unpack, largest, count_from, mark_below, join_streams, find_range};

@@ -14,6 +14,10 @@ typedef struct unpack_kernels {
 
     /* Interleaves `width` streams of bytes that start `stride` apart. */
     void (*join_streams)(char *out, const char *streams, size_t stride, size_t width, size_t count);
+
+    /* Of integers or reals of 4 or 8 bytes. Reals give their bits, with all but the sign flipped where that is set:
+     * those codes are in order, with NaNs beyond either end. */
+    void (*find_range)(const void *numbers, size_t count, size_t width, bool are_real, int64_t *least, int64_t *most);
 } unpack_kernels;
 
 DECLARE_KERNELS(unpack_kernels);

@@ -1,6 +1,6 @@
 #include "format/parquet/values.h"
 
-#include "format/parquet/bytes.h"
+#include "format/bytes.h"
 
 static status check(ctx *cx, const value_decoder *values, bool sound) {
     return sound ? OK : fail_leaf(cx, values->leaf, "has a page with damaged or missing values");

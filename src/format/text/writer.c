@@ -3,7 +3,7 @@
 
 #include "format/options.h"
 
-enum { PART_ROWS = 1 << 16, BLOCK_BYTES = 512 << 10 };
+enum { PART_ROWS = 1 << 15, BLOCK_BYTES = 512 << 10 };
 
 static status finish_block(ctx *cx, const line_writer *writer, encoding_space space, text *lines, str_list *blocks) {
     if (lines->failed) return ERR_OUT_OF_MEMORY;
