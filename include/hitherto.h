@@ -147,6 +147,79 @@ HITHERTO_API hitherto_error *hitherto_write(hitherto_result *result, hitherto_fo
 HITHERTO_API hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text,
                                            size_t *size);
 
+/* Streams. A result that reads one is not read, but started. Its query runs on threads of its own. */
+
+typedef struct hitherto_feed hitherto_feed;
+typedef struct hitherto_query hitherto_query;
+
+/* Makes a temporary view that is a stream of pushed frames. `schema` is as in "sym STRING, ts TIMESTAMP". */
+HITHERTO_API hitherto_error *hitherto_input_stream(hitherto_connection *connection, const char *name,
+                                                   const char *schema, hitherto_feed **out);
+
+/* Reads `frame` to its end and releases it, even on failure. Its columns go by name, and its arrays are not copied.
+ * Waits while a query is far behind. Frames that no query is reading are kept for the next that starts. */
+HITHERTO_API hitherto_error *hitherto_push(hitherto_feed *input, struct ArrowArrayStream *frame);
+
+/* Says that no more will come, so that queries give out all that they hold back, and end. Freeing does not say so. */
+HITHERTO_API void hitherto_feed_close(hitherto_feed *input);
+HITHERTO_API void hitherto_feed_free(hitherto_feed *input);
+
+typedef struct hitherto_option {
+    const char *name, *value;
+} hitherto_option;
+
+/* Set one of `name`, `take` and `rows`. Callbacks come from the query's threads, and must not wait for it or free it.
+ */
+typedef struct hitherto_sink {
+    const char *name; /* "kafka", "delta" or "console" */
+    const hitherto_option *options;
+    size_t option_count;
+    hitherto_writer write; /* takes the console's text in place of standard output */
+
+    /* Takes a record batch, and may move it and its schema away. Returning false fails the query. */
+    bool (*take)(void *context, struct ArrowSchema *schema, struct ArrowArray *rows, uint64_t batch_id);
+    void *context;
+
+    struct ArrowArrayStream *rows; /* is filled in by hitherto_start; releasing it stops the query */
+} hitherto_sink;
+
+/* All but `sink` may be zero. Lengths of time are as in "5 seconds". */
+typedef struct hitherto_stream_options {
+    hitherto_sink sink;
+    hitherto_sink rejects;    /* for late rows and unreadable records */
+    const char *output_mode;  /* "append", "update" or "complete" */
+    const char *trigger;      /* "real-time", "real-time <time between checkpoints>", "available-now" or an interval */
+    const char *checkpoint;   /* a folder */
+    const char *idle_timeout; /* an input that is silent this long stops holding the watermark back */
+    const char *name;
+    hitherto_writer warn; /* takes each warning */
+    void *context;
+} hitherto_stream_options;
+
+HITHERTO_API bool hitherto_is_stream(const hitherto_result *result);
+HITHERTO_API hitherto_error *hitherto_start(hitherto_result *result, const hitherto_stream_options *options,
+                                            hitherto_query **out);
+
+/* These give the query's failure, if it has ended in one. hitherto_interrupt ends the wait, not the query.
+ * The first waits for the end, for ever if `seconds` is negative; the second, until all that has arrived is committed.
+ */
+HITHERTO_API hitherto_error *hitherto_query_wait(hitherto_query *query, double seconds, bool *ended);
+HITHERTO_API hitherto_error *hitherto_query_catch_up(hitherto_query *query);
+
+/* Asks the query to commit what it has done and end, without waiting. Safe in a signal handler. */
+HITHERTO_API void hitherto_query_stop(hitherto_query *query);
+
+/* The same at every restart from one checkpoint. */
+HITHERTO_API const char *hitherto_query_id(const hitherto_query *query);
+
+/* These call `write` once, with JSON: an object, and an array of the last `count` progress reports. */
+HITHERTO_API hitherto_error *hitherto_query_status(hitherto_query *query, hitherto_writer write, void *context);
+HITHERTO_API hitherto_error *hitherto_query_progress(hitherto_query *query, size_t count, hitherto_writer write,
+                                                     void *context);
+
+/* Stops the query and waits for its end, unless its Arrow stream is still open. */
+HITHERTO_API void hitherto_query_free(hitherto_query *query);
+
 #ifdef __cplusplus
 }
 #endif

@@ -16,7 +16,6 @@ typedef struct arrow_reader {
     reader base;
     arrow_style style;
     arrow_worker *workers;
-    atomic_size_t wave_bytes;
     hitherto_error *failure;
 } arrow_reader;
 
@@ -51,7 +50,7 @@ static status export_batches(ctx *cx, arrow_reader *self, batch_list batches, mo
     arrow_worker *worker = &self->workers[cx->worker];
     TRY(PUSH(out->scope, &out->pieces, (piece){0}));
     arrow_array *array = &out->pieces.items[out->pieces.count - 1].array;
-    status outcome = arrow_export_rows(cx, &worker->exporter, self->base.result->row, batches, array);
+    status outcome = arrow_export_rows(cx, &worker->exporter, self->base.row, batches, array);
     if (outcome == OK) return OK;
     out->pieces.count--;
     if (outcome != ERR_LIMIT_EXCEEDED || (batches.count == 1 && batches.items->count == 1)) return outcome;
@@ -74,16 +73,16 @@ static status flush(ctx *cx, arrow_reader *self, morsel_output *out) {
     worker->batches = (batch_list){0};
     worker->row_count = 0;
     /* Arrays count against the limit until they are handed over. */
-    self->wave_bytes += worker->exporter.bytes - before;
+    self->base.wave_bytes += worker->exporter.bytes - before;
     const memory *budget = cx->runtime->budget;
-    return self->wave_bytes + memory_used(budget) > memory_limit(budget) ? ERR_OUT_OF_MEMORY : OK;
+    return self->base.wave_bytes + memory_used(budget) > memory_limit(budget) ? ERR_OUT_OF_MEMORY : OK;
 }
 
 static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *out) {
     arrow_reader *self = (arrow_reader *)base;
     arrow_worker *worker = &self->workers[cx->worker];
     if (!rows) return worker->row_count ? flush(cx, self, out) : OK;
-    if (worker->row_count >= 2 * cx->settings->morsel_rows) TRY(flush(cx, self, out));
+    if (worker->row_count >= 2 * cx->settings->morsel_rows && !base->keeps_morsels_whole) TRY(flush(cx, self, out));
     batch kept;
     TRY(batch_keep(&worker->holder, rows, &kept));
     worker->row_count += rows->count;
@@ -94,14 +93,21 @@ static void discard(piece *unread) {
     unread->array.release(&unread->array);
 }
 
+status arrow_reader_create(arena *scope, reader **out) {
+    arrow_reader *self;
+    TRY(NEW(scope, self, 1));
+    self->base = (reader){convert, start_workers, discard};
+    *out = &self->base;
+    return OK;
+}
+
 static int get_schema(arrow_stream *stream, arrow_schema *out) {
     const arrow_reader *self = stream->private_data;
-    return arrow_export_schema(self->base.result->row, self->style, out) == OK ? 0 : ENOMEM;
+    return arrow_export_schema(self->base.row, self->style, out) == OK ? 0 : ENOMEM;
 }
 
 static int get_next(arrow_stream *stream, arrow_array *out) {
     arrow_reader *self = stream->private_data;
-    self->wave_bytes = 0;
     if (!self->failure) self->failure = reader_fill(&self->base);
     if (self->failure) return EIO;
     const piece *next = reader_take(&self->base);

@@ -105,7 +105,7 @@ static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *o
     for (size_t i = 0; i < rows->count; i++) {
         for (size_t column = 0; column < rows->width; column++)
             TRY(vector_get(&cx->scratch, &rows->columns[column], i, &row.items[column]));
-        TRY(is_csv ? write_csv_row(&to, base->result->row, row.items) : write_json(&to, base->result->row, &row));
+        TRY(is_csv ? write_csv_row(&to, base->row, row.items) : write_json(&to, base->row, &row));
         text_append_char(&lines, '\n');
     }
     piece made;
@@ -115,7 +115,15 @@ static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *o
     return PUSH(out->scope, &out->pieces, made);
 }
 
-static status make_header(arena *scope, type row, str *out) {
+status text_reader_create(arena *scope, hitherto_format format, reader **out) {
+    text_reader *self;
+    TRY(NEW(scope, self, 1));
+    *self = (text_reader){.base.convert = convert, .format = format};
+    *out = &self->base;
+    return OK;
+}
+
+status csv_heading(arena *scope, type row, str *out) {
     text header = {.scope = scope};
     for (size_t i = 0; i < row.field_count; i++) {
         write_csv_field(&header, row.fields[i].name);
@@ -130,7 +138,7 @@ static hitherto_error *write_pieces(text_reader *self, hitherto_writer write, vo
     hitherto_error *failure = reader_fill(base);
     if (!failure && self->format == HITHERTO_CSV) {
         str header;
-        status outcome = make_header(&base->wave, base->result->row, &header);
+        status outcome = csv_heading(&base->wave, base->row, &header);
         if (outcome != OK) return error_export(outcome, NULL, base->wave.budget);
         if (header.size && !write(context, header.data, header.size)) return NULL;
     }

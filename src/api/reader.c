@@ -5,6 +5,7 @@ enum { WAVE_MORSELS_PER_THREAD = 2 };
 void reader_open(reader *self, hitherto_result *result) {
     result->references++;
     self->result = result;
+    self->row = result->row;
     self->interrupts_seen = result->connection->interrupts;
     self->scope.budget = self->wave.budget = result->scope.budget;
     self->finished = !result->plan;
@@ -24,7 +25,7 @@ static void end_wave(reader *self) {
     for (; self->discard && has_piece(self); self->next_piece++)
         self->discard(&self->outputs[self->next_output].pieces.items[self->next_piece]);
     self->wave_start += self->wave_size;
-    self->wave_size = self->next_output = self->next_piece = 0;
+    self->wave_size = self->next_output = self->next_piece = self->wave_bytes = 0;
     arena_rewind(&self->wave, (arena_mark){0});
 }
 
@@ -58,15 +59,14 @@ static status open_query(reader *self) {
     return open_plan(&self->run, result->plan, &self->rows);
 }
 
-static status run_wave(reader *self) {
-    if (!self->rows) TRY(open_query(self));
+static status run_wave(ctx *cx, reader *self) {
     size_t threads = self->result->options.threads, left = self->rows->morsel_count - self->wave_start;
     size_t size = self->at_once || self->rows->backwards ? left : size_min(left, threads * WAVE_MORSELS_PER_THREAD);
     TRY(NEW(&self->wave, self->outputs, size));
     TRY(arena_children(&self->wave, threads, &self->worker_arenas));
     self->wave_size = size;
     self->finished = size == left;
-    return parallel_for(self->run.cx, size, convert_morsel, self);
+    return parallel_for(cx, size, convert_morsel, self);
 }
 
 hitherto_error *reader_fill(reader *self) {
@@ -74,7 +74,8 @@ hitherto_error *reader_fill(reader *self) {
     while (!self->finished && !has_piece(self)) {
         end_wave(self);
         turn_take(connection, self->interrupts_seen);
-        status outcome = run_wave(self);
+        status outcome = self->rows ? OK : open_query(self);
+        if (outcome == OK) outcome = run_wave(self->run.cx, self);
         if (outcome != OK) {
             self->finished = true;
             end_wave(self);
@@ -83,4 +84,17 @@ hitherto_error *reader_fill(reader *self) {
         if (failure) return failure;
     }
     return NULL;
+}
+
+status reader_pour(ctx *cx, reader *self, flow *rows, piece_taker take, void *sink) {
+    if (!self->has_started && self->start) TRY(self->start(cx, self));
+    self->has_started = true;
+    self->rows = rows;
+    self->wave_start = 0;
+    for (self->finished = false; !self->finished; end_wave(self)) {
+        TRY(run_wave(cx, self));
+        for (const piece *next; (next = reader_take(self));)
+            TRY(take(cx, sink, *next));
+    }
+    return OK;
 }

@@ -1,6 +1,6 @@
 /* show.c: the grid that Spark's show() draws. Spark counts lengths in UTF-16 units, and so does this. */
-#include "api/api.h"
 #include "api/host.h"
+#include "api/live.h"
 #include "exec/execute.h"
 #include "value/format.h"
 #include "value/utf8.h"
@@ -12,8 +12,9 @@ typedef struct cell {
     size_t width;
 } cell;
 
-typedef struct grid {
+struct grid {
     hitherto_result *result;
+    type row;
     show_style style;
     size_t most_rows, truncate;
     LIST(cell) cells; /* row by row, the names first */
@@ -21,7 +22,9 @@ typedef struct grid {
     bool has_more;
     size_t *widths;
     str drawn;
-} grid;
+    arena *cell_scope;  /* of a grid that is drawn as its rows come */
+    size_t drawn_width; /* the sum of the widths under its last heading; 0 while it is closed */
+};
 
 static bool is_full_width(int32_t character) {
     static const int32_t ranges[][2] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3}, {0xF900, 0xFAFF},
@@ -64,9 +67,15 @@ static status add_cell(ctx *cx, arena *scope, grid *table, str value, size_t tru
     }
     TRY(text_finish(&shown, &made.shown));
     TRY(str_copy(scope, made.shown, &made.shown));
-    size_t *column_width = &table->widths[table->cells.count % table->result->row.field_count];
+    size_t *column_width = &table->widths[table->cells.count % table->row.field_count];
     *column_width = size_max(size_max(*column_width, LEAST_COLUMN_WIDTH), made.width);
     return PUSH(scope, &table->cells, made);
+}
+
+static status add_names(ctx *cx, arena *scope, grid *table) {
+    for (size_t i = 0; i < table->row.field_count; i++)
+        TRY(add_cell(cx, scope, table, table->row.fields[i].name, 0));
+    return OK;
 }
 
 static status add_row(ctx *cx, arena *scope, grid *table, const batch *rows, size_t row) {
@@ -103,7 +112,7 @@ static status add_rows(ctx *cx, arena *scope, grid *table) {
 
 static void write_rule(text *out, const grid *table) {
     text_append_char(out, '+');
-    for (size_t i = 0; i < table->result->row.field_count; i++) {
+    for (size_t i = 0; i < table->row.field_count; i++) {
         if (i > 0) text_append_char(out, '+');
         text_repeat(out, '-', table->widths[i]);
     }
@@ -111,7 +120,7 @@ static void write_rule(text *out, const grid *table) {
 }
 
 static void write_row(text *out, const grid *table, size_t row) {
-    size_t count = table->result->row.field_count;
+    size_t count = table->row.field_count;
     text_append_char(out, '|');
     for (size_t i = 0; i < count; i++) {
         const cell *next = &table->cells.items[row * count + i];
@@ -124,10 +133,14 @@ static void write_row(text *out, const grid *table, size_t row) {
     text_append_word(out, "|\n");
 }
 
-static void write_grid(text *out, const grid *table) {
+static void write_heading(text *out, const grid *table) {
     write_rule(out, table);
     write_row(out, table, 0);
     write_rule(out, table);
+}
+
+static void write_grid(text *out, const grid *table) {
+    write_heading(out, table);
     for (size_t row = 1; row <= table->row_count; row++)
         write_row(out, table, row);
     write_rule(out, table);
@@ -141,7 +154,7 @@ static void write_padded(text *out, const char *before, const cell *value, size_
 
 static void write_records(text *out, const grid *table) {
     enum { MARGINS = 5 };
-    size_t count = table->result->row.field_count, widths[] = {LEAST_COLUMN_WIDTH, LEAST_COLUMN_WIDTH};
+    size_t count = table->row.field_count, widths[] = {LEAST_COLUMN_WIDTH, LEAST_COLUMN_WIDTH};
     for (size_t i = 0; i < table->cells.count; i++)
         widths[i >= count] = size_max(widths[i >= count], table->cells.items[i].width);
     for (size_t row = 0; row < table->row_count; row++) {
@@ -168,7 +181,7 @@ static void write_html_cell(text *out, const char *tag, str value) {
 }
 
 static void write_html(text *out, const grid *table) {
-    size_t count = table->result->row.field_count;
+    size_t count = table->row.field_count;
     text_append_word(out, "<table border='1'>\n");
     for (size_t row = 0; row <= table->row_count; row++) {
         text_append_word(out, "<tr>");
@@ -182,9 +195,8 @@ static void write_html(text *out, const grid *table) {
 static status draw(ctx *cx, arena *scope, void *argument) {
     grid *table = argument;
     hitherto_result *result = table->result;
-    TRY(NEW(scope, table->widths, result->row.field_count));
-    for (size_t i = 0; i < result->row.field_count; i++)
-        TRY(add_cell(cx, scope, table, result->row.fields[i].name, 0));
+    TRY(NEW(scope, table->widths, table->row.field_count));
+    TRY(add_names(cx, scope, table));
     if (result->plan) TRY(add_rows(cx, scope, table));
     arena_free(&result->shown);
     text out = {.scope = &result->shown};
@@ -198,7 +210,11 @@ static status draw(ctx *cx, arena *scope, void *argument) {
 }
 
 hitherto_error *host_show(hitherto_result *result, show_style style, size_t rows, size_t truncate, str *out) {
-    grid table = {.result = result, .style = style, .most_rows = size_min(rows, SIZE_MAX - 1), .truncate = truncate};
+    grid table = {.result = result,
+                  .row = result->row,
+                  .style = style,
+                  .most_rows = size_min(rows, SIZE_MAX - 1),
+                  .truncate = truncate};
     hitherto_error *failure = api_call(result->connection, &result->options, draw, &table);
     *out = table.drawn;
     return failure;
@@ -210,4 +226,41 @@ hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t trunc
     *text = drawn.data;
     *size = drawn.size;
     return failure;
+}
+
+status grid_create(arena *scope, type row, size_t truncate, grid **out) {
+    TRY(NEW(scope, *out, 1));
+    **out = (grid){.row = row, .truncate = truncate};
+    TRY(arena_children(scope, 1, &(*out)->cell_scope));
+    return NEW(scope, (*out)->widths, row.field_count);
+}
+
+static status add_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
+    grid *table = sink;
+    (void)morsel;
+    for (size_t row = 0; row < rows->count; row++)
+        TRY(add_row(cx, table->cell_scope, table, rows, row));
+    return OK;
+}
+
+status grid_draw_morsels(ctx *cx, grid *table, flow *rows, size_t first, size_t end, text *out) {
+    arena_rewind(table->cell_scope, (arena_mark){0});
+    table->cells.count = table->cells.capacity = table->row_count = 0;
+    TRY(add_names(cx, table->cell_scope, table));
+    for (size_t morsel = first; morsel < end; morsel++)
+        TRY(flow_read_morsel(cx, rows, morsel, add_batch, table));
+    if (table->row_count == 0) return OK;
+    size_t width = 0;
+    for (size_t i = 0; i < table->row.field_count; i++)
+        width += table->widths[i];
+    if (width != table->drawn_width) write_heading(out, table);
+    table->drawn_width = width;
+    for (size_t row = 1; row <= table->row_count; row++)
+        write_row(out, table, row);
+    return OK;
+}
+
+void grid_close(grid *table, text *out) {
+    if (table->drawn_width) write_rule(out, table);
+    table->drawn_width = 0;
 }

@@ -9,6 +9,11 @@ int64_t microseconds_now(void) {
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+struct timespec time_after(int64_t microseconds) {
+    int64_t then = microseconds_now() + int64_min(microseconds, INT64_MAX / 2);
+    return (struct timespec){then / 1000000, then % 1000000 * 1000};
+}
+
 void uuid_write(text *out, const uint8_t bytes[UUID_SIZE]) {
     static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < UUID_SIZE; i++) {

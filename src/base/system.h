@@ -3,9 +3,12 @@
 
 #include "base/context.h"
 
+#include <time.h>
+
 enum { UUID_SIZE = 16 };
 
-int64_t microseconds_now(void); /* since 1970 */
+int64_t microseconds_now(void);                   /* since 1970 */
+struct timespec time_after(int64_t microseconds); /* from now: a deadline for the timed waits of POSIX */
 
 void uuid_write(text *out, const uint8_t bytes[UUID_SIZE]);
 MUST_USE status random_uuid(ctx *cx, arena *scope, str *out);

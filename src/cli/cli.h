@@ -14,20 +14,26 @@ typedef struct progress_bar {
     bool running;
 } progress_bar;
 
+enum { MOST_SINK_OPTIONS = 64 };
+
 typedef struct shell {
     hitherto_connection *connection;
     bool as_table;
     hitherto_format format; /* otherwise */
     bool interactive;
-    char *pending; /* the start of a statement whose semicolon is still to come */
+    bool was_signalled; /* a signal stopped a stream, so the rest of a script is not to run */
+    char *pending;      /* the start of a statement whose semicolon is still to come */
     size_t pending_size;
     progress_bar progress;
+    hitherto_stream_options stream;
+    hitherto_option sink_options[MOST_SINK_OPTIONS];
 } shell;
 
 /* Functions that return bool give false after telling the user why. */
 
 /* terminal.c */
 void write_harmless(FILE *out, const char *text, size_t size); /* with stand-ins for control characters */
+void write_data(const char *text, size_t size); /* to standard output; harmless only if that is a terminal */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool check(hitherto_error *error); /* frees it */
 
@@ -41,6 +47,9 @@ bool run_statement(shell *sh, const char *sql, size_t size);
 
 typedef void (*string_visitor)(void *context, const char *text, size_t size);
 hitherto_error *visit_strings(hitherto_result *result, size_t column, string_visitor visit, void *context);
+
+/* stream.c: runs a streaming query until it ends, or until Ctrl-C or SIGTERM stops it. */
+hitherto_error *run_stream(shell *sh, hitherto_result *result);
 
 /* progress.c */
 void progress_start(progress_bar *bar, const hitherto_connection *connection);

@@ -18,9 +18,29 @@ static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
                             "  --threads N            use N threads, not one for each CPU\n"
                             "  --memory-limit SIZE    use at most this much memory, such as 4GB\n"
                             "  -h, --help             print this\n"
-                            "  --version              print the version\n";
+                            "  --version              print the version\n"
+                            "\n"
+                            "For queries that read a STREAM:\n"
+                            "  --output-mode MODE     append (the default), update or complete\n"
+                            "  --trigger WHEN         real-time (the default), available-now, or such as '5 seconds'\n"
+                            "  --checkpoint DIR       keep state there, and go on from it\n"
+                            "  --idle-timeout TIME    stop waiting for an input that is silent this long\n"
+                            "  --sink NAME            write to delta or kafka, not to standard output\n"
+                            "  --option KEY=VALUE     an option of the sink\n";
 
-enum { OPTION_FORMAT = 256, OPTION_CONF, OPTION_THREADS, OPTION_MEMORY_LIMIT, OPTION_VERSION };
+enum {
+    OPTION_FORMAT = 256,
+    OPTION_CONF,
+    OPTION_THREADS,
+    OPTION_MEMORY_LIMIT,
+    OPTION_VERSION,
+    OPTION_OUTPUT_MODE,
+    OPTION_TRIGGER,
+    OPTION_CHECKPOINT,
+    OPTION_IDLE_TIMEOUT,
+    OPTION_SINK,
+    OPTION_SINK_OPTION
+};
 
 static int next_option(int argc, char **argv) {
     static const struct option long_options[] = {
@@ -28,6 +48,12 @@ static int next_option(int argc, char **argv) {
         {"conf", required_argument, NULL, OPTION_CONF},
         {"threads", required_argument, NULL, OPTION_THREADS},
         {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
+        {"output-mode", required_argument, NULL, OPTION_OUTPUT_MODE},
+        {"trigger", required_argument, NULL, OPTION_TRIGGER},
+        {"checkpoint", required_argument, NULL, OPTION_CHECKPOINT},
+        {"idle-timeout", required_argument, NULL, OPTION_IDLE_TIMEOUT},
+        {"sink", required_argument, NULL, OPTION_SINK},
+        {"option", required_argument, NULL, OPTION_SINK_OPTION},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, OPTION_VERSION},
         {0},
@@ -52,12 +78,32 @@ static bool change_setting(shell *sh, char *pair) {
     return check(hitherto_set(sh->connection, pair, equals + 1));
 }
 
+static bool add_sink_option(shell *sh, char *pair) {
+    char *equals = strchr(pair, '=');
+    if (!equals) return refuse("--option needs KEY=VALUE", pair);
+    *equals = '\0';
+    if (sh->stream.sink.option_count == MOST_SINK_OPTIONS) return refuse("There are too many options", pair);
+    sh->sink_options[sh->stream.sink.option_count++] = (hitherto_option){pair, equals + 1};
+    return true;
+}
+
+static bool keep_value(const char **place) {
+    *place = optarg;
+    return true;
+}
+
 static bool apply_option(shell *sh, int option, const char *written) {
     switch (option) {
     case OPTION_FORMAT: return choose_format(sh, optarg);
     case OPTION_CONF: return change_setting(sh, optarg);
     case OPTION_THREADS: return check(hitherto_set(sh->connection, "hitherto.threads", optarg));
     case OPTION_MEMORY_LIMIT: return check(hitherto_set(sh->connection, "hitherto.memoryLimit", optarg));
+    case OPTION_OUTPUT_MODE: return keep_value(&sh->stream.output_mode);
+    case OPTION_TRIGGER: return keep_value(&sh->stream.trigger);
+    case OPTION_CHECKPOINT: return keep_value(&sh->stream.checkpoint);
+    case OPTION_IDLE_TIMEOUT: return keep_value(&sh->stream.idle_timeout);
+    case OPTION_SINK: return keep_value(&sh->stream.sink.name);
+    case OPTION_SINK_OPTION: return add_sink_option(sh, optarg);
     case ':': return refuse("This option needs a value", written);
     case '?': return refuse("Unknown option", written);
     default: return true;

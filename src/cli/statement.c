@@ -34,18 +34,15 @@ static void print_for_people(void *context, const char *text, size_t size) {
     if (size > 0 && text[size - 1] != '\n') putchar('\n');
 }
 
-/* Data that goes to a file or another program keeps its bytes. */
 static bool print_data(void *context, const char *text, size_t size) {
     progress_stop(&((shell *)context)->progress);
-    if (isatty(STDOUT_FILENO))
-        write_harmless(stdout, text, size);
-    else
-        (void)fwrite(text, 1, size, stdout);
+    write_data(text, size);
     return !ferror(stdout);
 }
 
 static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
     if (hitherto_kind_of(result) == HITHERTO_CHANGE) return NULL;
+    if (hitherto_is_stream(result)) return run_stream(sh, result);
     if (!sh->as_table) return hitherto_write(result, sh->format, print_data, sh);
     if (hitherto_kind_of(result) == HITHERTO_EXPLANATION) return visit_strings(result, 0, print_for_people, sh);
     const char *grid;
@@ -57,6 +54,7 @@ static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
 }
 
 bool run_statement(shell *sh, const char *sql, size_t size) {
+    if (sh->was_signalled) return true;
     double start = seconds_now();
     if (sh->interactive && isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
     hitherto_result *result;

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The length of the well-formed UTF-8 sequence for a character from U+00A0 up, or 0. The lower ones are controls. */
 static size_t printable_sequence(const unsigned char *text, size_t size) {
@@ -36,6 +37,14 @@ void write_harmless(FILE *out, const char *text, size_t size) {
         written = at;
     }
     (void)fwrite(text + written, 1, size - written, out);
+}
+
+/* Data that goes to a file or another program keeps its bytes. */
+void write_data(const char *text, size_t size) {
+    if (isatty(STDOUT_FILENO))
+        write_harmless(stdout, text, size);
+    else
+        (void)fwrite(text, 1, size, stdout);
 }
 
 bool complain(const char *format, ...) {

@@ -87,11 +87,11 @@ static status fail_not_found(ctx *cx, str path, span at) {
     return fail(cx, ERR_PATH_NOT_FOUND, at, "Nothing exists at the path '%s'.", path.data);
 }
 
-static str folder_before_wildcards(str pattern) {
-    pattern.size = strcspn(pattern.data, "*?[{\\");
-    while (pattern.size && pattern.data[pattern.size - 1] != '/')
-        pattern.size--;
-    return pattern;
+str path_before_wildcards(str path) {
+    size_t end = 0;
+    while (end < path.size && !strchr("*?[{\\", path.data[end]))
+        end++;
+    return str_slice(path, 0, end);
 }
 
 /* A name that exists is taken as it is, whatever wildcards it seems to have. */
@@ -102,7 +102,7 @@ static status search_path(search *s, str path) {
     str_list matches = {0};
     TRY(path_list_matches(s->cx, s->scope, path, &matches));
     if (matches.count == 0) return fail_not_found(s->cx, path, s->request->at);
-    if (s->request->detect && !s->base.data) s->base = folder_before_wildcards(path);
+    if (s->request->detect && !s->base.data) s->base = path_folder(path_before_wildcards(path));
     for (size_t i = 0; i < matches.count; i++) {
         bool is_repeat = i > 0 && str_equal(matches.items[i], matches.items[i - 1]);
         if (!is_repeat && !is_hidden(matches.items[i])) TRY(add_match(s, matches.items[i]));

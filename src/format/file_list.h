@@ -13,3 +13,7 @@ typedef struct file_list {
 MUST_USE status list_files(ctx *cx, arena *scope, const file_request *request, file_list *out);
 
 str path_without_scheme(str path); /* without file: in front */
+str path_before_wildcards(str path);
+
+/* As open_files, for files that have been listed already. */
+MUST_USE status open_file_list(ctx *cx, arena *scope, const file_request *request, const file_list *files, table **out);

@@ -11,6 +11,7 @@
 #include "format/options.h"
 #include "format/parquet/parquet.h"
 #include "format/partition_writer.h"
+#include "format/stream_origin.h"
 #include "format/text/blocks.h"
 #include "format/text/source.h"
 
@@ -131,19 +132,25 @@ static status open_listed(ctx *cx, arena *scope, const file_format *format, cons
     return add_file_columns(cx, scope, request, files->paths, partitions, out);
 }
 
+status open_file_list(ctx *cx, arena *scope, const file_request *request, const file_list *files, table **out) {
+    const file_format *format;
+    TRY(find_format(cx, request->format, request->at, &format));
+    if (files->paths.count == 0 && (!format || request->schema.count == 0))
+        return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "There are no files at '%.*s' to take columns from.",
+                    STR_ARGS(files->path));
+    if (!format) TRY(detect_common_format(cx, files->paths, request->at, &format));
+    if (!format->open) return refuse_format(cx, "reading", format, request->at);
+    TRY(open_listed(cx, scope, format, request, files, out));
+    return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files->path));
+}
+
 status open_files(ctx *cx, arena *scope, const file_request *request, table **out) {
     if (str_is(request->format, "kafka")) return kafka_open_table(cx, scope, request, out);
-    const file_format *format;
+    if (is_always_stream(request)) return open_stream(cx, scope, request, out);
     file_list files;
-    TRY(find_format(cx, request->format, request->at, &format));
+    TRY(find_format(cx, request->format, request->at, &(const file_format *){NULL}));
     TRY(list_files(cx, scope, request, &files));
-    if (files.paths.count == 0 && (!format || request->schema.count == 0))
-        return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "There are no files at '%.*s' to take columns from.",
-                    STR_ARGS(files.path));
-    if (!format) TRY(detect_common_format(cx, files.paths, request->at, &format));
-    if (!format->open) return refuse_format(cx, "reading", format, request->at);
-    TRY(open_listed(cx, scope, format, request, &files, out));
-    return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files.path));
+    return open_file_list(cx, scope, request, &files, out);
 }
 
 /* Other programs tell compressed text by its name. */

@@ -29,6 +29,11 @@ status option_integer(ctx *cx, const file_request *request, const char *name, in
     return fail_option(cx, request, name, expected.data);
 }
 
+status options_extend(arena *scope, option_list *options, option added) {
+    options->capacity = options->count;
+    return PUSH(scope, options, added);
+}
+
 status options_refuse_others(ctx *cx, const file_request *request, const char *const *known) {
     for (size_t i = 0; i < request->options.count; i++) {
         str name = request->options.items[i].name;

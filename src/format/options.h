@@ -8,6 +8,9 @@ bool option_find(const file_request *request, const char *name, str *value);
 MUST_USE status option_boolean(ctx *cx, const file_request *request, const char *name, bool *value);
 MUST_USE status option_integer(ctx *cx, const file_request *request, const char *name, int64_t least, int64_t *value);
 
+/* Adds an option to a list that others may share. */
+MUST_USE status options_extend(arena *scope, option_list *options, option added);
+
 /* `known` ends with NULL. */
 MUST_USE status options_refuse_others(ctx *cx, const file_request *request, const char *const *known);
 

@@ -30,3 +30,16 @@ typedef struct stream_origin {
     file_request request; /* every kind has its options here, for format/options.h */
     struct feed *feed;
 } stream_origin;
+
+/* A table of these fields that cannot be scanned, only streamed. The origin is copied. */
+MUST_USE status stream_table_create(arena *scope, field_list fields, str description, stream_origin origin,
+                                    table **out);
+
+/* Whether a request is for something that is a stream with or without the word STREAM. */
+bool is_always_stream(const file_request *request);
+
+/* What the request names, as a stream. */
+MUST_USE status open_stream(ctx *cx, arena *scope, const file_request *request, table **out);
+
+/* Opens the first whole lines of standard input as if they were a file. */
+MUST_USE status open_input_sample(ctx *cx, arena *scope, const file_request *request, str lines, table **out);

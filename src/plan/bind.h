@@ -23,6 +23,7 @@ typedef struct binder {
     const struct clause *outer;  /* of the query around a subquery */
     struct bound_frame *frame;   /* the DataFrame that is being bound */
     catalog_entry *defined_view; /* a view that is to keep the temporary views that it reads */
+    const ast_query *stream;     /* a STREAM whose source is yet to be opened */
     size_t depth;
     bool sees_internal_functions; /* the SQL is the engine's own */
 } binder;

@@ -79,7 +79,7 @@ status bind_files(binder *b, const file_request *request, str qualifier, relatio
     table *source;
     file_request asked = *request;
     asked.with_metadata = request->at.sql && strcasestr(request->at.sql, "_metadata");
-    TRY(open_files(b->cx, b->scope, &asked, &source));
+    TRY(bind_open_files(b, &asked, &source));
     TRY(bind_scan(b, source, qualifier, out));
     if (!source->ends_with_metadata) return OK;
     visible_column *metadata = &out->names.items[out->names.count - 1];
@@ -250,6 +250,7 @@ static status bind_by_kind(binder *b, const ast_query *query, relation *out) {
     case QUERY_LIMIT: return bind_limit(b, query, out);
     case QUERY_SAMPLE: return bind_sample(b, query, out);
     case QUERY_STEP: return bind_step(b, query, out);
+    case QUERY_STREAM: return bind_stream(b, query, out);
     case QUERY_WATERMARK: return bind_watermark(b, query, out);
     case QUERY_DEDUPLICATE: return bind_deduplicate(b, query, out);
     case QUERY_RESAMPLE: return bind_resample(b, query, out);

@@ -99,7 +99,7 @@ static status open_read_files(binder *b, const table_call *call, table **out) {
             TRY(PUSH(b->scope, &request.options, (option){name.size ? name : STR("path"), value.bytes}));
     }
     for (size_t i = 0; i < request.options.count; i++)
-        if (str_is(request.options.items[i].name, "path")) return open_files(b->cx, b->scope, &request, out);
+        if (str_is(request.options.items[i].name, "path")) return bind_open_files(b, &request, out);
     return fail(b->cx, ERR_REQUIRED_PARAMETER_NOT_FOUND, call->at, "read_files needs a path.");
 }
 
@@ -116,7 +116,7 @@ static status open_read_kafka(binder *b, const table_call *call, table **out) {
         if (str_is(name, "bootstrapServers")) name = STR("kafka.bootstrap.servers");
         TRY(PUSH(b->scope, &request.options, (option){name, value.bytes}));
     }
-    return open_files(b->cx, b->scope, &request, out);
+    return bind_open_files(b, &request, out);
 }
 
 static status bind_generator_call(binder *b, const clause *in, const table_call *call, expr **out) {

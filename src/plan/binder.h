@@ -91,6 +91,10 @@ MUST_USE status bind_set_operation(binder *b, const ast_query *query, relation *
 MUST_USE status combine_relations(binder *b, const ast_query *operation, relation *left, relation *right);
 MUST_USE status require_comparable_rows(binder *b, column_list columns, span at);
 
+/* bind_stream.c. The second is open_files, but gives a stream after the word STREAM. */
+MUST_USE status bind_stream(binder *b, const ast_query *query, relation *out);
+MUST_USE status bind_open_files(binder *b, const file_request *request, table **out);
+
 /* bind_watermark.c */
 MUST_USE status bind_watermark(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_deduplicate(binder *b, const ast_query *query, relation *out);

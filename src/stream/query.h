@@ -30,9 +30,11 @@ typedef struct stream_options {
     sink_choice sink;
     sink_choice rejects; /* optional: for late rows and unreadable records, as kind, origin, reason, record */
 
-    /* Optional, and called from the query's threads: with each warning, and with each progress report. */
+    /* Optional, and called from the query's threads: with each warning, with each progress report, and once at
+     * the end, even of a query that could not start. */
     void (*warn)(void *listener, str message);
     void (*report)(void *listener, str progress);
+    void (*end)(void *listener);
     void *listener;
 } stream_options;
 
@@ -41,10 +43,12 @@ typedef struct stream_options {
 MUST_USE status stream_query_start(ctx *cx, const plan *root, field_list fields, const stream_options *options,
                                    stream_query **out);
 
-/* These wait at most `timeout`, which may be NEVER. The first says whether the query has ended; the second, whether
- * it has ended or has committed all that had arrived before the call. */
-bool stream_query_wait(stream_query *self, int64_t timeout);
-bool stream_query_catch_up(stream_query *self, int64_t timeout);
+/* A mark is reached once all that had arrived when it was made is committed. QUERY_END is reached only at the end. */
+#define QUERY_END UINT64_MAX
+uint64_t stream_query_mark(stream_query *self);
+
+/* Whether the query has reached the mark, or ended, within the timeout, which may be 0 or NEVER. */
+bool stream_query_wait(stream_query *self, uint64_t mark, int64_t timeout);
 
 /* Asks the query to end, and does not wait. Safe in a signal handler. */
 void stream_query_stop(stream_query *self);

@@ -36,8 +36,9 @@ typedef struct stream_sink {
     str description;    /* for reports; free of passwords */
     uint64_t committed; /* the last epoch that the target holds for this query_id, found on opening; or 0 */
 
-    /* `write` is quick, so the driver calls it during each step, even one without rows. Otherwise the rows are copied
-     * to a bounded queue, and written by a thread with a team of its own while the next step runs. */
+    /* `write` is quick, so the driver calls it during each step, even one without rows. So it does for any sink under
+     * a trigger other than real time. Otherwise the rows are copied to a bounded queue, and written by a thread with a
+     * team of its own while the next step runs. */
     bool is_direct;
 
     atomic_bool wants_cut; /* it holds enough rows to end the epoch early; the sink sets and clears this */

@@ -34,10 +34,10 @@ typedef struct source_request {
     bool available_now; /* give no row that arrives after this call */
     bool real_time;     /* keep each take small enough for a prompt step */
     stream_host *host;
-    const struct stream_source *twin; /* the first source of this kind that the query opened, unless this is it */
+    struct stream_source *twin; /* the first source of this kind that the query opened, unless this is it */
 } source_request;
 
-/* Rows of one partition, in its order. No vector may be `stable`. */
+/* Rows of one partition, in its order. */
 typedef struct delivery {
     size_t partition;
     flow *rows;
@@ -76,3 +76,23 @@ typedef struct stream_source {
 typedef status (*source_opener)(ctx *cx, arena *scope, const source_request *request, stream_source **out);
 
 MUST_USE status source_open(ctx *cx, arena *scope, const source_request *request, stream_source **out);
+const char *origin_name(origin_kind kind);
+
+/* Makes a source of one active partition that waits for the bell. `size` is that of the kind's own struct. */
+MUST_USE status source_create(arena *scope, size_t size, const source_request *request, stream_source **out);
+
+/* Members of a position that `save` wrote with "version":1. */
+MUST_USE status position_text(ctx *cx, arena *scope, str position, const char *name, str *out);
+MUST_USE status position_integer(ctx *cx, str position, const char *name, int64_t *out);
+
+/* The fields that a request wants, in its order. */
+MUST_USE status requested_fields(arena *scope, const source_request *request, field_list *out);
+
+/* The position of the field of that name, or `fields.count`. */
+size_t field_named(const ctx *cx, field_list fields, str name);
+
+/* Gives rows the `wanted` columns, found by name and cast as INSERT casts them. One that they lack is NULL. */
+MUST_USE status flow_by_name(ctx *cx, arena *scope, flow *rows, field_list given, field_list wanted, flow **out);
+
+/* The same for all of a table, as one delivery. */
+MUST_USE status deliver_table(ctx *cx, arena *step, const table *rows, field_list wanted, delivery_list *out);

@@ -1,0 +1,60 @@
+/* stream.c: a streaming query in the shell. Its rows are printed as they come, unless a sink was named. */
+#include "cli/cli.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+/* A signal handler takes no argument. */
+static _Atomic(hitherto_query *) running;
+static volatile sig_atomic_t signalled;
+
+static void stop_query(int number) {
+    (void)number;
+    signalled = true;
+    hitherto_query_stop(running); // NOLINT(bugprone-signal-handler): hitherto.h allows it
+}
+
+static bool print_rows(void *context, const char *text, size_t size) {
+    const shell *sh = context;
+    if (sh->as_table)
+        write_harmless(stdout, text, size);
+    else
+        write_data(text, size);
+    return fflush(stdout) == 0;
+}
+
+static bool print_warning(void *context, const char *text, size_t size) {
+    (void)context;
+    return !complain("Warning: %.*s", (int)size, text);
+}
+
+/* A second signal has its usual effect, in case the query is stuck in a write. */
+static hitherto_error *await_end(shell *sh, hitherto_query *query) {
+    struct sigaction stop = {.sa_handler = stop_query, .sa_flags = SA_RESTART | (sh->interactive ? 0 : SA_RESETHAND)};
+    struct sigaction on_interrupt, on_terminate;
+    running = query;
+    signalled = false;
+    sigaction(SIGINT, &stop, &on_interrupt);
+    sigaction(SIGTERM, sh->interactive ? NULL : &stop, &on_terminate);
+    hitherto_error *error = hitherto_query_wait(query, -1, &(bool){false});
+    sigaction(SIGINT, &on_interrupt, NULL);
+    sigaction(SIGTERM, &on_terminate, NULL);
+    sh->was_signalled = signalled && !sh->interactive;
+    return error;
+}
+
+hitherto_error *run_stream(shell *sh, hitherto_result *result) {
+    const char *format = sh->format == HITHERTO_JSON ? "json" : "csv";
+    hitherto_option console = {"format", sh->as_table ? "table" : format};
+    hitherto_stream_options options = sh->stream;
+    options.warn = print_warning;
+    options.sink.options = sh->sink_options;
+    if (!options.sink.name && options.sink.option_count == 0)
+        options.sink = (hitherto_sink){"console", &console, 1, print_rows, .context = sh};
+    progress_stop(&sh->progress);
+    hitherto_query *query;
+    hitherto_error *error = hitherto_start(result, &options, &query);
+    if (!error) error = await_end(sh, query);
+    hitherto_query_free(query);
+    return error;
+}
