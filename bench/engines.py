@@ -52,9 +52,10 @@ def embedded_sql(db: Any, engine: str, job: Job) -> Spellings:
 
 
 def hitherto_spellings(job: Job) -> Spellings:
+    """No run may serve the next, so tables keep no index."""
     import hitherto
 
-    return embedded_sql(hitherto.connect(), "hitherto", job)
+    return embedded_sql(hitherto.connect(conf={"hitherto.asof.keepIndexes": False}), "hitherto", job)
 
 
 def duckdb_spellings(job: Job) -> Spellings:

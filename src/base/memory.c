@@ -19,7 +19,9 @@ typedef struct mapping {
 
 struct memory {
     atomic_size_t limit, used, failure_countdown;
-    pthread_mutex_t pool_lock;
+    atomic_size_t lent;
+    pthread_mutex_t pool_lock, loan_lock;
+    memory_loan *loans;
     size_t pooled_count, pooled_bytes;
     mapping pooled[POOL_SLOTS];
 };
@@ -45,6 +47,7 @@ memory *memory_create(void) {
     if (!budget) return NULL;
     budget->limit = SIZE_MAX / 4;
     pthread_mutex_init(&budget->pool_lock, NULL);
+    pthread_mutex_init(&budget->loan_lock, NULL);
     return budget;
 }
 
@@ -67,6 +70,7 @@ void memory_destroy(memory *budget) {
     if (!budget) return;
     unmap_pooled(budget, SIZE_MAX);
     pthread_mutex_destroy(&budget->pool_lock);
+    pthread_mutex_destroy(&budget->loan_lock);
     free(budget);
 }
 
@@ -117,12 +121,50 @@ static void give_mapping(memory *budget, void *address, size_t size) {
     if (!keep) munmap(address, size);
 }
 
+static memory_loan **place_of_loan(memory *budget, const memory_loan *loan) {
+    memory_loan **place = &budget->loans;
+    while (*place && *place != loan)
+        place = &(*place)->next;
+    return place;
+}
+
+void memory_lend(memory *budget, memory_loan *loan) {
+    pthread_mutex_lock(&budget->loan_lock);
+    loan->next = NULL;
+    *place_of_loan(budget, NULL) = loan;
+    budget->lent += loan->bytes;
+    pthread_mutex_unlock(&budget->loan_lock);
+}
+
+static void unlink_loan(memory *budget, memory_loan **place) {
+    budget->lent -= (*place)->bytes;
+    *place = (*place)->next;
+}
+
+void memory_withdraw(memory *budget, memory_loan *loan) {
+    pthread_mutex_lock(&budget->loan_lock);
+    memory_loan **place = place_of_loan(budget, loan);
+    if (*place) unlink_loan(budget, place);
+    pthread_mutex_unlock(&budget->loan_lock);
+}
+
+static bool recall_until_within_limit(memory *budget) {
+    pthread_mutex_lock(&budget->loan_lock);
+    while (budget->loans && budget->used > budget->limit) {
+        memory_loan *oldest = budget->loans;
+        unlink_loan(budget, &budget->loans);
+        oldest->recall(oldest);
+    }
+    pthread_mutex_unlock(&budget->loan_lock);
+    return budget->used <= budget->limit;
+}
+
 void *memory_allocate(memory *budget, size_t size) {
     if (size > budget->limit) return NULL;
     if (budget->failure_countdown && atomic_fetch_sub(&budget->failure_countdown, 1) == 1) return NULL;
     size = rounded_size(size);
     void *block = NULL;
-    if (atomic_fetch_add(&budget->used, size) + size <= budget->limit)
+    if (atomic_fetch_add(&budget->used, size) + size <= budget->limit || recall_until_within_limit(budget))
         block = is_mapped(size) ? take_mapping(budget, size) : aligned_alloc(ALIGNMENT, size);
     if (!block) budget->used -= size;
     return block;
@@ -160,13 +202,20 @@ size_t memory_limit(const memory *budget) {
 
 void memory_set_limit(memory *budget, size_t bytes) {
     budget->limit = size_min(bytes, SIZE_MAX / 4);
+    (void)recall_until_within_limit(budget);
     pthread_mutex_lock(&budget->pool_lock);
     unmap_pooled(budget, SIZE_MAX);
     pthread_mutex_unlock(&budget->pool_lock);
 }
 
 size_t memory_used(const memory *budget) {
-    return budget->used;
+    size_t used = budget->used;
+    return used - size_min(used, budget->lent);
+}
+
+bool memory_has_room(const memory *budget, size_t count, size_t size) {
+    size_t limit = budget->limit;
+    return count <= (limit - size_min(limit, memory_used(budget))) / 2 / size;
 }
 
 void memory_fail_after(memory *budget, size_t countdown) {

@@ -21,7 +21,21 @@ void memory_rest(memory *budget);
 size_t memory_default_limit(void); /* most of what the machine, or its cgroup, has */
 size_t memory_limit(const memory *budget);
 void memory_set_limit(memory *budget, size_t bytes);
-size_t memory_used(const memory *budget);
+size_t memory_used(const memory *budget); /* loans aside */
+
+/* Whether so many items fit in half of what is free. */
+bool memory_has_room(const memory *budget, size_t count, size_t size);
+
+/* Memory that its owner can do without, such as a cache's. Rather than refuse a request, the budget recalls loans, the
+ * oldest first. `recall` frees the memory, on any thread, and calls none of these functions but memory_free. */
+typedef struct memory_loan {
+    void (*recall)(struct memory_loan *self);
+    size_t bytes;
+    struct memory_loan *next;
+} memory_loan;
+
+void memory_lend(memory *budget, memory_loan *loan);
+void memory_withdraw(memory *budget, memory_loan *loan); /* unless it is recalled already, or was never lent */
 
 /* For tests: the allocation `countdown` calls from now fails. 0 turns this off. */
 void memory_fail_after(memory *budget, size_t countdown);

@@ -2,6 +2,7 @@
 
 #include "column/key_table.h"
 #include "column/row_store.h"
+#include "format/table_cache.h"
 
 enum { MOST_DICTIONARY_ENTRIES = 1 << 17, LEAST_ROWS_PER_ENTRY = 4 };
 
@@ -90,7 +91,7 @@ status memory_table_create(arena *home, str name, field_list fields, table **out
     TRY(NEW(home, made, 1));
     *made = (memory_table){.base = {.fields = fields, .description = name, .scan = open_scan}, .home = home};
     *out = &made->base;
-    return OK;
+    return table_cache_create(home, fields.count, &made->base.cache);
 }
 
 typedef struct append_job {
@@ -222,6 +223,7 @@ status memory_table_append(ctx *cx, arena *scope, table *target, flow *rows) {
         return outcome;
     }
     self->batches = grown;
+    table_cache_clear(target->cache);
     target->row_estimate += job.rows.row_count;
     return OK;
 }

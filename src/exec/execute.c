@@ -6,7 +6,7 @@ status open_plan(execution *run, const plan *node, flow **out) {
         [PLAN_FILTER] = open_filter, [PLAN_AGGREGATE] = open_aggregate, [PLAN_SORT] = open_sort,
         [PLAN_LIMIT] = open_limit,   [PLAN_JOIN] = open_join,           [PLAN_ASOF] = open_asof,
         [PLAN_UNION] = open_union,   [PLAN_WINDOW] = open_window,       [PLAN_GENERATE] = open_generate,
-        [PLAN_STORED] = open_stored, [PLAN_RECURSE] = open_recursion,
+        [PLAN_STORED] = open_stored, [PLAN_RECURSE] = open_recursion,   [PLAN_WINDOW_JOIN] = open_window_join,
     };
     return run->profile ? open_profiled(run, node, openers[node->kind], out) : openers[node->kind](run, node, out);
 }

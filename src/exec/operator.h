@@ -14,6 +14,7 @@ MUST_USE status open_aggregate(execution *run, const plan *node, flow **out);
 MUST_USE status open_sort(execution *run, const plan *node, flow **out);
 MUST_USE status open_join(execution *run, const plan *node, flow **out);
 MUST_USE status open_asof(execution *run, const plan *node, flow **out);
+MUST_USE status open_window_join(execution *run, const plan *node, flow **out);
 MUST_USE status open_union(execution *run, const plan *node, flow **out);
 MUST_USE status open_window(execution *run, const plan *node, flow **out);
 MUST_USE status open_generate(execution *run, const plan *node, flow **out);

@@ -7,7 +7,7 @@
 
 enum { USES_LEFT = 1, USES_RIGHT = 2 };
 
-static bool is_inequality(const ast_expr *node) {
+bool is_inequality(const ast_expr *node) {
     if (node->kind != AST_CALL || !node->is_syntax) return false;
     return str_is(node->name, "<") || str_is(node->name, "<=") || str_is(node->name, ">") || str_is(node->name, ">=");
 }
@@ -117,6 +117,26 @@ static status bind_operand(binder *b, const clause *in, const ast_expr *comparis
     return bind_expression(b, in, &tuple, out);
 }
 
+status bind_offsets(binder *b, const ast_join *written, relation *left) {
+    expr_list offsets = {0};
+    expr *each;
+    span at = written->offsets.items[0]->at;
+    TRY(bind_items(b, &(clause){.input = left, .outer = b->outer}, written->offsets, &offsets));
+    for (size_t i = 0; i < offsets.count; i++)
+        if (!expr_is_constant(offsets.items[i]))
+            return fail(b->cx, ERR_INVALID_ARGUMENT, offsets.items[i]->at, "Each of the OFFSETS must be a constant.");
+    TRY(expr_call_list(b->cx, b->scope, "array", at, offsets, &each));
+    TRY(expr_call(b->cx, b->scope, "explode", at, &each, each));
+    str name = written->offset_name;
+    return apply_generator(b, each, STR(""), (str_list){.items = &name, .count = 1}, left);
+}
+
+static status shift_by_offset(binder *b, const plan *join, expr **left_time) {
+    expr *offset;
+    TRY(expr_column(b->cx, b->scope, plan_input(join, 0)->made.items[0], (*left_time)->at, &offset));
+    return expr_call(b->cx, b->scope, "+", (*left_time)->at, left_time, *left_time, offset);
+}
+
 static status bind_tolerance(binder *b, const clause *in, const ast_expr *written, asof_match *match) {
     expr *distance;
     TRY(bind_expression(b, in, written, &distance));
@@ -139,6 +159,7 @@ status bind_match_condition(binder *b, const clause *in, const ast_join *written
     bool first_is_right = sides_used(operands[0], join) == USES_RIGHT,
          second_is_left = sides_used(operands[1], join) == USES_LEFT;
     if (first_is_right != second_is_left) return fail_sides(b, node->at);
+    if (written->offsets.count) TRY(shift_by_offset(b, join, &operands[first_is_right]));
     TRY(unify_operands(b, operands, measures, node->at));
     join->asof = (asof_match){
         .left_time = operands[first_is_right],

@@ -217,12 +217,25 @@ static status check_correlated_sides(binder *b, const plan *join) {
                 join->at, "The side of a join that may have no match cannot use the outer query's columns.");
 }
 
+static status bind_condition(binder *b, const clause *in, const ast_join *written, const relation *left,
+                             const relation *right, relation *out) {
+    plan *join = in->input->plan;
+    str_list key_names = written->using_columns;
+    if (written->natural) TRY(find_common_names(b, left, right, &key_names));
+    *out = (relation){.plan = join};
+    if (key_names.count) return bind_using(b, key_names, left, right, out);
+    out->names = written->kind >= JOIN_SEMI ? left->names : in->input->names;
+    if (!written->on) return OK;
+    TRY(bind_on(b, in, written->on, &join->condition));
+    return lift_join_subqueries(b, join);
+}
+
 status bind_join(binder *b, const ast_query *query, relation *out) {
     const ast_join *written = &query->join;
-    if (written->aggregates.count || written->offsets.count) return fail_unsupported(b->cx, query->at, "This join");
     if (query->right->lateral) return bind_lateral_join(b, query, out);
     relation left, right, both = {0};
     TRY(bind_query(b, query->input, &left));
+    if (written->offsets.count) TRY(bind_offsets(b, written, &left));
     TRY(bind_query(b, query->right, &right));
     plan *join = left.plan;
     TRY(plan_join(b->scope, written->kind, &join, right.plan));
@@ -232,16 +245,10 @@ status bind_join(binder *b, const ast_query *query, relation *out) {
     TRY(append_names(b, &both, &right));
     both.plan = join;
     clause in = {.input = &both, .kind = CLAUSE_ON, .outer = b->outer};
-    if (written->match_condition) {
+    if (written->match_condition && !written->aggregates.count) {
         join->kind = PLAN_ASOF;
         TRY(bind_match_condition(b, &in, written, join));
     }
-    str_list key_names = written->using_columns;
-    if (written->natural) TRY(find_common_names(b, &left, &right, &key_names));
-    *out = (relation){.plan = join};
-    if (key_names.count) return bind_using(b, key_names, &left, &right, out);
-    out->names = written->kind >= JOIN_SEMI ? left.names : both.names;
-    if (!written->on) return OK;
-    TRY(bind_on(b, &in, written->on, &join->condition));
-    return lift_join_subqueries(b, join);
+    TRY(bind_condition(b, &in, written, &left, &right, out));
+    return written->aggregates.count ? bind_window_join(b, &in, query, &left, out) : OK;
 }

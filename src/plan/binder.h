@@ -224,6 +224,12 @@ MUST_USE status bind_json_table(binder *b, const clause *in, const ast_query *qu
 MUST_USE status common_type_keeping_strings(binder *b, type first, type second, type *out, bool *found);
 MUST_USE status bind_values(binder *b, const ast_query *query, relation *out);
 
-/* bind_join.c and bind_asof.c */
+/* bind_window_join.c. Comes last, when out->plan is a plain join with its condition. */
+MUST_USE status bind_window_join(binder *b, const clause *in, const ast_query *query, const relation *left,
+                                 relation *out);
+
+/* bind_join.c and bind_asof.c. OFFSETS repeats the left rows, and names the offset last among their columns. */
+MUST_USE status bind_offsets(binder *b, const ast_join *written, relation *left);
 MUST_USE status bind_join(binder *b, const ast_query *query, relation *out);
+bool is_inequality(const ast_expr *node);
 MUST_USE status bind_match_condition(binder *b, const clause *in, const ast_join *written, plan *join);

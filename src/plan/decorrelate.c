@@ -188,10 +188,11 @@ static status push_domain(const dependence *job, plan **node, column_list *domai
     case PLAN_UNION: return push_through_union(job, *node, domain);
     case PLAN_JOIN: return push_through_join(job, node, domain);
     case PLAN_ASOF:
+    case PLAN_WINDOW_JOIN:
     case PLAN_RECURSE:
-        return fail(job->b->cx,
-                    ERR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY__ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED,
-                    (*node)->at, "An ASOF JOIN or a recursive CTE cannot use the outer query's columns.");
+        return fail(
+            job->b->cx, ERR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY__ACCESSING_OUTER_QUERY_COLUMN_IS_NOT_ALLOWED,
+            (*node)->at, "An ASOF JOIN, a WINDOW JOIN or a recursive CTE cannot use the outer query's columns.");
     default: return push_through_single_input(job, node, domain);
     }
 }

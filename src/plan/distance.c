@@ -150,7 +150,7 @@ static slope slope_of_truth(analysis *a, const expr *condition) {
 }
 
 distance_limit classify_distance(const plan *join, const expr *condition, const time_zone **wall_clock) {
-    if (join->asof.nearest) return NOT_A_LIMIT;
+    if (join->asof.nearest || join->kind != PLAN_ASOF) return NOT_A_LIMIT;
     analysis a = {.join = join, .time = underlying_time(join->asof.right_time)};
     slope truth = slope_of_truth(&a, condition);
     /* A tuple's NULL first field sorts first and fails any condition, which fits only one that fails for early times.

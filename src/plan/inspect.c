@@ -53,3 +53,19 @@ bool compares_sides(const plan *join, const expr *term, expr **left, expr **righ
     *right = term->args.items[!is_swapped];
     return belongs_to(*left, plan_input(join, 0)) && belongs_to(*right, plan_input(join, 1));
 }
+
+bool expr_is_null_with(const expr *e, column_list columns) {
+    if (e->kind == EXPR_COLUMN) return column_position(columns, e->column) != NOT_FOUND;
+    for (size_t i = 0; e->kind == EXPR_CALL && (e->function->flags & FN_STRICT) && i < e->args.count; i++)
+        if (expr_is_null_with(e->args.items[i], columns)) return true;
+    return false;
+}
+
+size_t plan_rows_read(const plan *root) {
+    if (root->table) return root->table->stream ? SIZE_MAX : root->table->row_estimate;
+    size_t rows = root->kind == PLAN_VALUES ? root->limit : 0;
+    if (root->kind == PLAN_STORED) return SIZE_MAX;
+    for (size_t i = 0; i < root->inputs.count; i++)
+        if (__builtin_add_overflow(rows, plan_rows_read(plan_input(root, i)), &rows)) return SIZE_MAX;
+    return rows;
+}

@@ -44,7 +44,7 @@ typedef struct asof_match {
 
     /* A window runs from left_time through window_end, and may take in the row that prevails at its start. */
     expr *window_end;
-    bool prevailing;
+    bool prevailing, excludes_start, excludes_end;
 } asof_match;
 
 #define NO_LIMIT SIZE_MAX
@@ -136,6 +136,12 @@ MUST_USE status plan_substitute(arena *scope, plan *node, column_list from, expr
 /* Whether any expression in the tree passes the test, or reads one of the columns. */
 bool plan_has_expr(const plan *root, expr_test test, const void *argument);
 bool plan_uses_any(const plan *root, column_list columns);
+bool expr_is_null_with(const expr *e, column_list columns); /* whenever all of those are NULL */
+
+/* The rows of all the tables that it reads, as they estimate them; SIZE_MAX if one is a stream, or is yet to be made.
+ */
+size_t plan_rows_read(const plan *root);
+
 bool plan_is_deterministic(const plan *root);
 bool plan_reads_source(const plan *root, uint64_t source);
 

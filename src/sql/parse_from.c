@@ -125,6 +125,7 @@ static status parse_join_condition(parser *p, ast_join *join) {
 }
 
 static status parse_window_join(parser *p, ast_query *join) {
+    if (looking_at(p, "LATERAL")) return syntax_error(p, "a table that is not LATERAL");
     TRY(parse_relation(p, &join->right));
     TRY(parse_window_match(p, &join->join));
     TRY(parse_join_condition(p, &join->join));

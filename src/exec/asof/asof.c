@@ -2,7 +2,7 @@
 #include "exec/asof/asof.h"
 
 enum {
-    CACHED_MORSELS = 4, /* this many morsels' rows, or an index of them, stay in cache */
+    CACHED_MORSELS = 4,
     LOPSIDED_RATIO = 32,
     LEAST_TELLING_SEGMENTS = 4, /* fewer bounds than this say nothing about order */
 };
@@ -10,7 +10,7 @@ enum {
 typedef status (*method_fn)(asof_join *join, flow **out);
 
 static status use(asof_join *join, const char *name, method_fn open, flow **out) {
-    TRY(explain_note(join->run, join->node, name));
+    TRY(explain_note(join->run, join->explained, name));
     return open(join, out);
 }
 
@@ -27,8 +27,12 @@ static status index_left(asof_join *join, flow **out) {
     return use(join, "index left", open_index_left, out);
 }
 
+size_t asof_cached_rows(const ctx *cx) {
+    return CACHED_MORSELS * cx->settings->morsel_rows;
+}
+
 static size_t cached_rows(const asof_join *join) {
-    return CACHED_MORSELS * join->run->cx->settings->morsel_rows;
+    return asof_cached_rows(join->run->cx);
 }
 
 static bool streams_in_order(const side *s) {
@@ -51,7 +55,7 @@ static status join_small_left(asof_join *join, flow **out) {
 static status join_collected(asof_join *join, flow **out) {
     if (side_is_ordered(&join->left) && side_is_ordered(&join->right)) return sweep(join, out);
     TRY(open_runs(join, out));
-    return *out ? explain_note(join->run, join->node, "index right, in place") : partition(join, out);
+    return *out ? explain_note(join->run, join->explained, "index right, in place") : partition(join, out);
 }
 
 /* A side is read whole only when what is known so far does not settle the method. */
@@ -62,6 +66,7 @@ static status choose_method(asof_join *join, flow **out) {
     if (!right->collected && right->row_count <= cached_rows(join)) TRY(side_collect(right));
     if (right->collected && right->row_count <= cached_rows(join)) return index_right(join, out);
     if (streams_in_order(left) && streams_in_order(right)) return sweep(join, out);
+    if (join->must_stream_right) return index_left(join, out);
     if (left->collected && right->collected) return join_collected(join, out);
     bool left_is_next = !left->collected && (right->collected || !streams_in_order(left));
     TRY(side_collect(left_is_next ? left : right));
@@ -78,46 +83,94 @@ static status note_tested_columns(asof_join *join, const expr *condition) {
     return condition ? expr_collect_columns(join->run->scope, condition, &join->tested) : OK;
 }
 
-static status prepare_sides(asof_join *join) {
-    execution *run = join->run;
-    const plan *node = join->node;
-    operand left = {.columns = plan_input(node, 0)->columns, .time = node->asof.left_time};
-    operand right = {.columns = plan_input(node, 1)->columns, .time = node->asof.right_time};
-    TRY(open_plan(run, plan_input(node, 0), &left.input));
-    TRY(open_plan(run, plan_input(node, 1), &right.input));
-    if (!type_has_order_code(left.time->type)) TRY(encode_operands(run, &left, &right));
-    join->left_time = left.time->type;
-    join->right_time = right.time->type;
-    TRY(note_tested_columns(join, node->condition));
-    TRY(note_tested_columns(join, node->asof.far_bound));
-    TRY(note_tested_columns(join, node->asof.near_bound));
-    TRY(side_prepare(join, &join->left, left.input, left.columns, left.time));
-    TRY(side_prepare(join, &join->right, right.input, right.columns, right.time));
-    TRY(side_find_segments(&join->left));
-    return side_find_segments(&join->right);
-}
-
-status open_asof(execution *run, const plan *node, flow **out) {
-    static const method_fn methods[] = {
-        [ASOF_AUTO] = choose_method,      [ASOF_SWEEP] = force_sweep,     [ASOF_PARTITION] = partition,
-        [ASOF_INDEX_RIGHT] = index_right, [ASOF_INDEX_LEFT] = index_left,
-    };
+status asof_join_create(execution *run, const plan *node, asof_join **out) {
+    const asof_match *match = &node->asof;
     asof_join *join;
     type *key_types;
     TRY(NEW(run->scope, join, 1));
     TRY(NEW(run->scope, join->run, 1));
     *join->run = *run;
-    join->node = node;
-    join->near_bound = node->asof.near_bound;
+    join->node = join->explained = node;
+    join->left.join = join->right.join = join->left_keeper = join;
+    join->left_time = match->left_time->type;
+    join->right_time = match->right_time->type;
+    join->measure = (ruler){type_is_floating(join->right_time), match->has_tolerance, match->tolerance};
+    join->near_bound = match->near_bound;
     join->residual = node->condition;
+    TRY(note_tested_columns(join, node->condition));
+    TRY(note_tested_columns(join, match->far_bound));
+    TRY(note_tested_columns(join, match->near_bound));
     TRY(arena_children(run->scope, run->cx->settings->threads, &join->arenas));
     TRY(ALLOCATE(run->scope, key_types, node->keys.count));
     for (size_t i = 0; i < node->keys.count; i++)
         key_types[i] = node->keys.items[i]->type;
-    TRY(key_table_create(run->cx, run->scope, key_types, node->keys.count, KEYS_SHARED, &join->keys));
-    TRY(prepare_sides(join));
+    *out = join;
+    return key_table_create(run->cx, run->scope, key_types, node->keys.count, KEYS_SHARED, &join->keys);
+}
+
+static status open_operand(asof_join *join, const side *s, operand *out) {
+    const plan *node = join->node, *input = plan_input(node, s == &join->right);
+    *out =
+        (operand){.columns = input->columns, .time = s == &join->left ? node->asof.left_time : node->asof.right_time};
+    return open_plan(join->run, input, &out->input);
+}
+
+static status take_operand(asof_join *join, side *s, const operand *given) {
+    TRY(side_prepare(join, s, given->input, given->columns, given->time));
+    return side_find_segments(s);
+}
+
+status asof_open_side(asof_join *join, side *s) {
+    operand given;
+    TRY(open_operand(join, s, &given));
+    return take_operand(join, s, &given);
+}
+
+static status open_encoded_sides(asof_join *join) {
+    operand left, right;
+    TRY(open_operand(join, &join->left, &left));
+    TRY(open_operand(join, &join->right, &right));
+    TRY(encode_operands(join->run, &left, &right));
+    join->left_time = join->right_time = left.time->type;
+    TRY(take_operand(join, &join->left, &left));
+    return take_operand(join, &join->right, &right);
+}
+
+static status open_sides(asof_join *join) {
+    if (!type_has_order_code(join->left_time)) return open_encoded_sides(join);
+    TRY(asof_open_side(join, &join->left));
+    TRY(use_kept_index(join));
+    return join->kept ? OK : asof_open_side(join, &join->right);
+}
+
+static bool must_index_right(const asof_join *join) {
+    const asof_match *match = &join->node->asof;
+    return join->residual || join->near_bound || (match->nearest && match->strict) || join->left.input->endless;
+}
+
+index_need asof_index_need(const asof_join *join, size_t right_rows) {
+    asof_method method = join->run->cx->settings->asof_method;
+    if (must_index_right(join) || method == ASOF_INDEX_RIGHT) return INDEX_IS_NEEDED;
+    if (method != ASOF_AUTO) return INDEX_IS_NO_HELP;
+    if (join->left.row_count <= right_rows / LOPSIDED_RATIO) return INDEX_HELPS;
+    return right_rows <= cached_rows(join) ? INDEX_IS_NEEDED : INDEX_IS_NO_HELP;
+}
+
+status asof_open_method(asof_join *join, flow **out) {
+    static const method_fn methods[] = {
+        [ASOF_AUTO] = choose_method,      [ASOF_SWEEP] = force_sweep,     [ASOF_PARTITION] = partition,
+        [ASOF_INDEX_RIGHT] = index_right, [ASOF_INDEX_LEFT] = index_left,
+    };
     TRY(allow_for_clock_changes(join));
-    bool must_walk = join->residual || join->near_bound || (node->asof.nearest && node->asof.strict);
-    if (must_walk || join->left.input->endless) return index_right(join, out);
-    return methods[run->cx->settings->asof_method](join, out);
+    if (join->kept || must_index_right(join)) return index_right(join, out);
+    return methods[join->run->cx->settings->asof_method](join, out);
+}
+
+status open_asof(execution *run, const plan *node, flow **out) {
+    asof_join *join;
+    TRY(open_feature_chain(run, node, out));
+    if (*out) return OK;
+    TRY(asof_join_create(run, node, &join));
+    TRY(open_sides(join));
+    return asof_open_method(join, out);
 }

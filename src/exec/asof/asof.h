@@ -40,9 +40,15 @@ typedef struct side {
     bool lists_keys;
 } side;
 
+/* The right side, ready to be searched. */
+typedef struct right_index {
+    time_index index;
+    row_store store;
+} right_index;
+
 typedef struct asof_join {
     execution *run;
-    const plan *node;
+    const plan *node, *explained; /* the second gets the notes of EXPLAIN ANALYZE */
     side left, right;
     type left_time, right_time;
     key_table *keys;
@@ -50,7 +56,13 @@ typedef struct asof_join {
     expr *near_bound, *residual; /* the plan's, unless clocks change within the data */
     bool crosses_clock_change;
     ruler measure;
-    column_list tested; /* what the bounds and the residual read */
+    column_list tested;      /* what the bounds and the residual read */
+    const right_index *kept; /* by the right side's table, which is then not read */
+
+    /* In a chain of joins with one left side. */
+    struct asof_join *left_keeper; /* the join that owns it, or else this one */
+    time_index *left_index;        /* the keeper's, once some join has needed it */
+    bool must_stream_right;
 } asof_join;
 
 static inline bool is_forward(const asof_join *join) {
@@ -84,6 +96,30 @@ static inline rank first_rank(const asof_join *join, size_t batch_index, size_t 
     return rank_of(join, ref_make(batch_index, is_forward(join) ? rows - 1 : 0));
 }
 
+static inline bool is_payload(const asof_join *join, column_id id) {
+    return column_position(join->node->columns, id) != NOT_FOUND || column_position(join->tested, id) != NOT_FOUND;
+}
+
+/* asof.c: the steps of open_asof. */
+MUST_USE status asof_join_create(execution *run, const plan *node, asof_join **out);
+MUST_USE status asof_open_side(asof_join *join, side *s); /* for operands that have order codes */
+MUST_USE status asof_open_method(asof_join *join, flow **out);
+
+size_t asof_cached_rows(const ctx *cx); /* so many rows, or an index of them, stay in cache */
+
+/* Once the left side is open: what an index of so many right rows would do for the join. */
+typedef enum index_need { INDEX_IS_NO_HELP, INDEX_HELPS, INDEX_IS_NEEDED } index_need;
+index_need asof_index_need(const asof_join *join, size_t right_rows);
+
+/* kept_index.c. Sets join->kept, and stands in for opening the right side, if its table has an index or should. */
+MUST_USE status use_kept_index(asof_join *join);
+
+/* feature_chain.c. Leaves *out NULL unless the join ends a chain that is best run as one. */
+MUST_USE status open_feature_chain(execution *run, const plan *top, flow **out);
+
+/* index_right.c */
+MUST_USE status index_right_side(asof_join *join, right_index *out);
+
 /* normalise.c */
 MUST_USE status side_prepare(asof_join *join, side *s, flow *input, column_list columns, expr *time);
 bool side_time_bounds(const side *s, size_t morsel, int64_t *min, int64_t *max);
@@ -97,6 +133,7 @@ MUST_USE status side_find_segments(side *s); /* if the input has bounds */
 MUST_USE status side_collect(side *s);
 MUST_USE status side_cut_segments(side *s, size_t rows_each); /* of a collected side */
 bool side_is_ordered(const side *s);                          /* no segment reaches past the next */
+segment side_extent(const side *s);                           /* the least and greatest time of its segments */
 bool right_morsel_is_useless(const asof_join *join, size_t morsel);
 
 /* Of a collected side. The left's tags are positions from 0, and the right's are ranks in the store. */

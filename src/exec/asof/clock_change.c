@@ -21,12 +21,8 @@ status allow_for_clock_changes(asof_join *join) {
     side *right = &join->right;
     if (!join->node->asof.wall_clock) return OK;
     if (!right->has_segments) TRY(side_collect(right));
-    int64_t min = INT64_MAX, max = INT64_MIN;
-    for (size_t i = 0; i < right->segments.count; i++) {
-        min = int64_min(min, right->segments.items[i].min);
-        max = int64_max(max, right->segments.items[i].max);
-    }
-    if (min > max || !clock_changes_near(join, min, max)) return OK;
+    segment times = side_extent(right);
+    if (times.min > times.max || !clock_changes_near(join, times.min, times.max)) return OK;
     expr_list terms = {0};
     TRY(split_conjuncts(join->run->scope, join->node->asof.far_bound, &terms));
     TRY(split_conjuncts(join->run->scope, join->near_bound, &terms));

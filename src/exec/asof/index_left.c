@@ -125,6 +125,18 @@ static status merge_pools(const contest *all, row_store *store, contender **out)
     return store_create(run->cx, run->scope, leaders, store);
 }
 
+static status find_left_index(asof_join *owner, const slice *rows, time_index *out) {
+    execution *run = owner->run;
+    if (!owner->left_index) {
+        arena_mark mark = arena_save(&run->cx->scratch);
+        TRY(NEW(run->scope, owner->left_index, 1));
+        TRY(index_left_rows(run->cx, run->scope, rows, owner->left_index));
+        arena_rewind(&run->cx->scratch, mark);
+    }
+    *out = *owner->left_index;
+    return OK;
+}
+
 status open_index_left(asof_join *join, flow **out) {
     execution *run = join->run;
     side *right = &join->right;
@@ -134,7 +146,7 @@ status open_index_left(asof_join *join, flow **out) {
     contest all = {.join = join, .both_ways = join->node->asof.nearest};
     slice left = {.key_count = key_count(join), .nearest = nearest_ruler(join)};
     TRY(side_pieces(&join->left, &left.left));
-    TRY(index_left_rows(run->cx, run->scope, &left, &all.index));
+    TRY(find_left_index(join->left_keeper, &left, &all.index));
     TRY(NEW(run->scope, all.pools, run->cx->settings->threads));
     TRY(parallel_for(run->cx, right->collected ? right->segments.count : right->input->morsel_count, enter_morsel,
                      &all));

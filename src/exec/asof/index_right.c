@@ -5,22 +5,9 @@
 typedef struct probe {
     stage base;
     asof_join *join;
-    time_index index;
-    row_store right;
+    right_index right;
     const second_axes *axes;
 } probe;
-
-static status step_past_equal_times(ctx *cx, const candidates *before) {
-    const piece *left = &before->left->rows;
-    int64_t *earlier;
-    TRY(ALLOCATE(&cx->scratch, earlier, left->count));
-    for (size_t i = 0; i < left->count; i++)
-        earlier[i] = left->times[i] - (left->times[i] != INT64_MIN);
-    KERNELS(cx, asof_kernels)->search(before->index, before->keys, earlier, left->count, 0, before->entries);
-    for (size_t i = 0; i < left->count; i++)
-        if (left->times[i] == INT64_MIN) before->entries[i] = guard_entry(before->index, before->keys[i]);
-    return OK;
-}
 
 static status find_nearest(ctx *cx, const candidates *before, rank *restrict matches) {
     const time_index *index = before->index;
@@ -31,7 +18,8 @@ static status find_nearest(ctx *cx, const candidates *before, rank *restrict mat
     TRY(ALLOCATE(&cx->scratch, after.entries, left->count));
     for (size_t i = 0; i < left->count; i++)
         after.entries[i] = before->entries[i] + 1;
-    if (before->join->node->asof.strict) TRY(step_past_equal_times(cx, before));
+    if (before->join->node->asof.strict)
+        TRY(search_before(cx, index, before->keys, left->times, left->count, before->entries));
     TRY(apply_residual(cx, before));
     TRY(apply_residual(cx, &after));
     for (size_t i = 0, count = left->count; i < count; i++) {
@@ -51,12 +39,12 @@ static status search_block(ctx *cx, const void *state, const block *left, const 
     TRY(ALLOCATE(&cx->scratch, entries, count));
     TRY(ALLOCATE(&cx->scratch, matches, count));
     const uint32_t *keys = piece_keys(cx, &left->rows, key_buffer);
-    kernels->search(&op->index, keys, left->rows.times, count, 0, entries);
-    candidates found = {op->join, &op->index, &op->right, left, keys, entries, op->axes};
+    kernels->search(&op->right.index, keys, left->rows.times, count, 0, entries);
+    candidates found = {op->join, &op->right.index, &op->right.store, left, keys, entries, op->axes};
     *out = matches;
     if (op->join->node->asof.nearest) return find_nearest(cx, &found, matches);
     TRY(apply_residual(cx, &found));
-    kernels->map_keys(entries, count, op->index.tags, matches);
+    kernels->map_keys(entries, count, op->right.index.tags, matches);
     return OK;
 }
 
@@ -66,7 +54,13 @@ static status probe_batch(ctx *cx, stage *self, const batch *rows, receiver *to)
     const rank *matches;
     TRY(normalise(cx, &op->join->left, rows, NULL, &left));
     TRY(search_block(cx, op, &left, &matches));
-    return emit_matches(cx, op->join, &left, matches, &op->right, to);
+    return emit_matches(cx, op->join, &left, matches, &op->right.store, to);
+}
+
+status index_right_side(asof_join *join, right_index *out) {
+    TRY(side_collect(&join->right));
+    TRY(side_store(&join->right, &out->store));
+    return side_index(&join->right, join->run->scope, &out->index);
 }
 
 status open_index_right(asof_join *join, flow **out) {
@@ -74,12 +68,13 @@ status open_index_right(asof_join *join, flow **out) {
     probe *op;
     TRY(NEW(scope, op, 1));
     op->join = join;
-    TRY(side_collect(&join->right));
-    TRY(side_store(&join->right, &op->right));
-    TRY(side_index(&join->right, scope, &op->index));
-    indexed_rows right = {&op->index, &op->right, join->right.payload, mirror_mask(join)};
+    if (join->kept)
+        op->right = *join->kept;
+    else
+        TRY(index_right_side(join, &op->right));
+    indexed_rows right = {&op->right.index, &op->right.store, join->right.payload, mirror_mask(join)};
     TRY(axes_build(join->run, join->node, join->residual, &right, &op->axes));
-    if (join->left.collected) return open_matched(join, &op->right, search_block, op, out);
+    if (join->left.collected) return open_matched(join, &op->right.store, search_block, op, out);
     stage_init(&op->base, join->left.input, probe_batch);
     *out = &op->base.base;
     return OK;

@@ -5,7 +5,8 @@
 
 typedef struct mapped_dictionary {
     uint64_t serial;
-    const uint32_t *keys;
+    uint32_t *keys;
+    size_t spare_room; /* of `keys`, when no kept block points to them */
 } mapped_dictionary;
 
 /* A tolerance is tested last, on the right time as the payload has it. */
@@ -23,12 +24,8 @@ status side_prepare(asof_join *join, side *s, flow *input, column_list columns, 
     const plan *node = join->node;
     s->join = join;
     s->is_left = s == &join->left;
-    join->measure = (ruler){type_is_floating(time->type), node->asof.has_tolerance, node->asof.tolerance};
-    for (size_t i = 0; i < columns.count; i++) {
-        column_id id = columns.items[i].id;
-        if (column_position(node->columns, id) != NOT_FOUND || column_position(join->tested, id) != NOT_FOUND)
-            TRY(PUSH(run->scope, &s->payload, columns.items[i]));
-    }
+    for (size_t i = 0; i < columns.count; i++)
+        if (is_payload(join, columns.items[i].id)) TRY(PUSH(run->scope, &s->payload, columns.items[i]));
     expr_list exprs = {0}, keys = s->is_left ? node->keys : node->right_keys;
     TRY(column_references(run->cx, run->scope, s->payload, &exprs));
     TRY(add_time_to_payload(s, time, &exprs));
@@ -183,16 +180,22 @@ static status map_dictionary(normaliser *n, const vector *values, const uint32_t
     const dictionary *known = values->dictionary;
     mapped_dictionary *recent = &n->side->recent[n->cx->worker];
     if (recent->serial != known->serial) {
-        uint32_t *keys;
-        TRY(ALLOCATE(&n->side->join->arenas[n->cx->worker], keys, known->count));
+        uint32_t *keys = recent->keys;
+        size_t room = recent->spare_room;
+        if (room < known->count) {
+            room = n->borrows ? 2 * known->count : known->count;
+            TRY(ALLOCATE(&n->side->join->arenas[n->cx->worker], keys, room));
+        }
+        recent->serial = 0;
         for (size_t start = 0; start < known->count; start += MAX_BATCH_ROWS) {
             vector entries = {.type = values->type,
                               .count = size_min(MAX_BATCH_ROWS, known->count - start),
                               .data = (void *)(known->entries + start)};
             TRY(number_keys(n, &entries, entries.count, keys + start));
         }
-        *recent = (mapped_dictionary){known->serial, keys};
+        *recent = (mapped_dictionary){known->serial, keys, room};
     }
+    if (!n->borrows) recent->spare_room = 0;
     *out = recent->keys;
     return OK;
 }

@@ -57,15 +57,21 @@ static bool may_hold_wanted_key(const asof_join *join, size_t morsel) {
     return false;
 }
 
-static bool may_be_within_reach(const asof_join *join, size_t morsel) {
-    int64_t min, max, first_left = INT64_MAX, last_left = INT64_MIN;
-    if (!side_time_bounds(&join->right, morsel, &min, &max)) return true;
-    for (size_t i = 0; i < join->left.segments.count; i++) {
-        first_left = int64_min(first_left, join->left.segments.items[i].min);
-        last_left = int64_max(last_left, join->left.segments.items[i].max);
+segment side_extent(const side *s) {
+    segment whole = {.min = INT64_MAX, .max = INT64_MIN};
+    for (size_t i = 0; i < s->segments.count; i++) {
+        whole.min = int64_min(whole.min, s->segments.items[i].min);
+        whole.max = int64_max(whole.max, s->segments.items[i].max);
     }
-    if (min > last_left) return join->node->asof.nearest && !is_too_far(&join->measure, last_left, min);
-    return max >= first_left || !is_too_far(&join->measure, max, first_left);
+    return whole;
+}
+
+static bool may_be_within_reach(const asof_join *join, size_t morsel) {
+    int64_t min, max;
+    if (join->node->kind == PLAN_WINDOW_JOIN || !side_time_bounds(&join->right, morsel, &min, &max)) return true;
+    segment left = side_extent(&join->left);
+    if (min > left.max) return join->node->asof.nearest && !is_too_far(&join->measure, left.max, min);
+    return max >= left.min || !is_too_far(&join->measure, max, left.min);
 }
 
 bool right_morsel_is_useless(const asof_join *join, size_t morsel) {

@@ -3,7 +3,7 @@
  *         is put in its place in cache. */
 #include "exec/asof/scatter.h"
 
-enum { CACHED_MORSELS = 4, MOST_BUCKETS = 2048 };
+enum { MOST_BUCKETS = 2048 };
 
 typedef struct index_job {
     piece_list pieces;
@@ -87,7 +87,7 @@ status side_index(side *s, arena *scope, time_index *out) {
     arena *temporary;
     TRY(arena_children(&cx->scratch, 1, &temporary));
     TRY(side_pieces(s, &job.pieces));
-    if (s->row_count > CACHED_MORSELS * cx->settings->morsel_rows) {
+    if (s->row_count > asof_cached_rows(cx)) {
         TRY(index_in_buckets(s, scope, temporary, &job));
     } else {
         index_rows rows;

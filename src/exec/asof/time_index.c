@@ -199,3 +199,21 @@ status time_index_build(ctx *cx, arena *scope, const index_rows *rows, size_t ke
     KERNELS(cx, asof_kernels)->find_cells(out->runs, rows->keys, rows->times, rows->count, 0, rows->keys);
     return time_index_fill(cx, rows, (cell_span){.end_cell = out->cell_count, .end_key = key_count}, out);
 }
+
+status search_through(ctx *cx, const time_index *index, const uint32_t *keys, const int64_t *times, size_t count,
+                      uint32_t *entries) {
+    KERNELS(cx, asof_kernels)->search(index, keys, times, count, 0, entries);
+    return OK;
+}
+
+status search_before(ctx *cx, const time_index *index, const uint32_t *keys, const int64_t *times, size_t count,
+                     uint32_t *entries) {
+    int64_t *earlier;
+    TRY(ALLOCATE(&cx->scratch, earlier, count));
+    for (size_t i = 0; i < count; i++)
+        earlier[i] = times[i] - (times[i] != INT64_MIN);
+    TRY(search_through(cx, index, keys, earlier, count, entries));
+    for (size_t i = 0; i < count; i++)
+        if (times[i] == INT64_MIN) entries[i] = guard_entry(index, keys[i]);
+    return OK;
+}

@@ -38,7 +38,13 @@ MUST_USE status index_rows_gather(ctx *cx, arena *scope, piece_list pieces, size
 /* Uses the arrays of `rows` as working space. */
 MUST_USE status time_index_build(ctx *cx, arena *scope, const index_rows *rows, size_t key_count, time_index *out);
 
-/* The steps of that, for building in parts. */
+/* For each row, the last entry of its key that is not after its time, or that is before it; or else the guard. */
+MUST_USE status search_through(ctx *cx, const time_index *index, const uint32_t *keys, const int64_t *times,
+                               size_t count, uint32_t *entries);
+MUST_USE status search_before(ctx *cx, const time_index *index, const uint32_t *keys, const int64_t *times,
+                              size_t count, uint32_t *entries);
+
+/* The steps of time_index_build, for building in parts. */
 typedef struct key_extent {
     int64_t min, max;
     size_t count;

@@ -3,6 +3,7 @@
  *         Rows join the back, and when the front is used up the back's rows become the next one. That is three merges
  *         a row, whatever the frame's width. Nothing is ever subtracted, so sums cannot drift.
  *         A function that can neither merge nor slide adds rows while the frame grows, and starts again when it moves.
+ *         Where ends decrease, each frame is merged from a binary tree of states.
  */
 #include "exec/window/frames.h"
 
@@ -72,6 +73,7 @@ typedef struct slider {
     const window_rows *in;
     aggregation context;
     size_t state_size;
+    bool erratic;         /* some frame ends before the one before it */
     bool narrow, growing; /* a growing frame loses rows only when its partition ends */
     char *states;         /* of rows [first_held, end_held) */
     size_t first_held, end_held, capacity;
@@ -140,6 +142,38 @@ static status slide_over_block(slider *s, size_t first, size_t count, datum *res
     return OK;
 }
 
+/* Node n covers nodes 2n and 2n + 1, and the rows are the nodes from in->count on. */
+static status plant_tree(slider *s) {
+    size_t count = s->in->count;
+    TRY(allocated(s->states = arena_allocate(s->context.scope, 2 * count + 1, s->state_size)));
+    char *nodes = s->states;
+    s->states += count * s->state_size;
+    s->capacity = count;
+    TRY(hold_rows(s, 0, count));
+    s->states = nodes;
+    for (size_t node = count; node-- > 1;) {
+        memcpy(held_state(s, node), held_state(s, 2 * node), s->state_size);
+        aggregate_methods_of(s->in->call)->merge(&s->context, held_state(s, node), held_state(s, 2 * node + 1));
+    }
+    return OK;
+}
+
+static status merge_over_block(slider *s, size_t first, size_t count, datum *results) {
+    const window_rows *in = s->in;
+    const aggregate_methods *methods = aggregate_methods_of(in->call);
+    if (first == 0) TRY(plant_tree(s));
+    for (size_t i = 0; i < count; i++) {
+        memset(s->whole, 0, s->state_size);
+        size_t start = in->count + in->frame_starts[first + i], end = in->count + in->frame_ends[first + i];
+        for (; start < end; start = (start + 1) / 2, end /= 2) {
+            if (start % 2) methods->merge(&s->context, s->whole, held_state(s, start));
+            if (end % 2) methods->merge(&s->context, s->whole, held_state(s, end - 1));
+        }
+        TRY(methods->finish(&s->context, s->whole, &results[i]));
+    }
+    return OK;
+}
+
 static status rebuild_over_block(slider *s, size_t first, size_t count, datum *results) {
     const window_rows *in = s->in;
     for (size_t i = 0; i < count; i++) {
@@ -148,7 +182,7 @@ static status rebuild_over_block(slider *s, size_t first, size_t count, datum *r
             results[i] = results[i - 1];
             continue;
         }
-        if (start > s->front_end) {
+        if (start > s->front_end || end < s->back_end) {
             arena_rewind(s->context.scope, (arena_mark){0});
             memset(s->back, 0, s->state_size);
             s->front_end = s->back_end = start;
@@ -166,8 +200,8 @@ static status rebuild_over_block(slider *s, size_t first, size_t count, datum *r
 static status compute_block(slider *s, size_t first, size_t count, datum *results) {
     const window_rows *in = s->in;
     const aggregate_methods *methods = aggregate_methods_of(in->call);
-    if (methods->merge) return slide_over_block(s, first, count, results);
-    if (!methods->slide) return rebuild_over_block(s, first, count, results);
+    if (methods->merge) return (s->erratic ? merge_over_block : slide_over_block)(s, first, count, results);
+    if (!methods->slide || s->erratic) return rebuild_over_block(s, first, count, results);
     if (first == 0) {
         aggregate_rows rows;
         TRY(slice_rows(in, 0, in->count, &rows));
@@ -179,19 +213,20 @@ static status compute_block(slider *s, size_t first, size_t count, datum *result
     return OK;
 }
 
-static void classify_frames(slider *s) {
+static void classify_frames(slider *s, size_t frame_count) {
     const window_rows *in = s->in;
     s->narrow = aggregate_rounds(in->call);
     s->growing = true;
-    for (size_t row = 0; row < in->count; row++) {
+    for (size_t row = 0; row < frame_count; row++) {
         size_t start = in->frame_starts[row];
+        s->erratic |= row > 0 && in->frame_ends[row] < in->frame_ends[row - 1];
         s->narrow &= in->frame_ends[row] - start <= NARROW_FRAME_ROWS;
         s->growing &= row == 0 || start == in->frame_starts[row - 1] || start >= in->frame_ends[row - 1];
     }
     s->narrow &= !s->growing;
 }
 
-status aggregate_frames(const window_rows *in, result_writer *out) {
+status aggregate_frames(const window_rows *in, size_t frame_count, result_writer *out) {
     arena *scratch = &in->cx->scratch, *arenas;
     const aggregate_methods *methods = aggregate_methods_of(in->call);
     TRY(arena_children(scratch, 2, &arenas));
@@ -199,9 +234,9 @@ status aggregate_frames(const window_rows *in, result_writer *out) {
     s.block_memory = &arenas[1];
     TRY(NEW(scratch, s.back, s.state_size));
     TRY(NEW(scratch, s.whole, s.state_size));
-    classify_frames(&s);
-    for (size_t first = 0; first < in->count; first += MAX_BATCH_ROWS) {
-        size_t count = size_min(MAX_BATCH_ROWS, in->count - first);
+    classify_frames(&s, frame_count);
+    for (size_t first = 0; first < frame_count; first += MAX_BATCH_ROWS) {
+        size_t count = size_min(MAX_BATCH_ROWS, frame_count - first);
         arena_mark mark = arena_save(scratch);
         datum *results;
         vector block;

@@ -19,7 +19,9 @@ static inline status write_results(result_writer *out, const vector *results) {
 }
 
 MUST_USE status aggregate_partitions(const window_rows *in, result_writer *out);
-MUST_USE status aggregate_frames(const window_rows *in, result_writer *out);
+
+/* A window join has more frames than rows, or fewer, and their ends may decrease. */
+MUST_USE status aggregate_frames(const window_rows *in, size_t frame_count, result_writer *out);
 
 /* Puts each row into an empty state of its own. Strings are borrowed from the operands. */
 MUST_USE status aggregate_singly(ctx *cx, arena *scope, const expr *call, aggregate_rows rows, void *states);

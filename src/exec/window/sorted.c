@@ -85,7 +85,7 @@ static status compute_column(const windowing *all, const window_column *column, 
     const window_methods *methods = window_methods_of(column->call);
     if (!methods && frame_is_whole_partition(frame_of_window(column->window))) return aggregate_partitions(&rows, out);
     if (!methods || methods->frame == TAKES_ANY_FRAME) TRY(find_frames(all, column, refs, &rows));
-    if (!methods) return aggregate_frames(&rows, out);
+    if (!methods) return aggregate_frames(&rows, rows.count, out);
     return methods->compute ? compute_ranks(&rows, out) : compute_picks(&rows, out);
 }
 

@@ -19,18 +19,23 @@ status read_operands(ctx *cx, const windowing *all, const window_column *column,
     return OK;
 }
 
-status read_filter(ctx *cx, const windowing *all, const window_column *column, row_choice rows, const uint8_t **out) {
-    *out = NULL;
-    if (!column->filter.value) return OK;
+status reject_unless(ctx *cx, const vector *passes, const uint8_t **out) {
     vector truth;
     uint8_t *rejected;
-    TRY(read_operand(cx, all, column->filter, rows, &truth));
-    TRY(vector_flatten(&cx->scratch, &truth, &truth));
-    TRY(ALLOCATE(&cx->scratch, rejected, rows.count));
-    for (size_t i = 0; i < rows.count; i++)
+    TRY(vector_flatten(&cx->scratch, passes, &truth));
+    TRY(ALLOCATE(&cx->scratch, rejected, truth.count));
+    for (size_t i = 0; i < truth.count; i++)
         rejected[i] = vector_is_null(&truth, i) || !((const uint8_t *)truth.data)[i];
     *out = rejected;
     return OK;
+}
+
+status read_filter(ctx *cx, const windowing *all, const window_column *column, row_choice rows, const uint8_t **out) {
+    vector passes;
+    *out = NULL;
+    if (!column->filter.value) return OK;
+    TRY(read_operand(cx, all, column->filter, rows, &passes));
+    return reject_unless(cx, &passes, out);
 }
 
 status emit_windowed(ctx *cx, const windowing *all, size_t batch_index, vector *results, receiver *to) {

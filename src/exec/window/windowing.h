@@ -40,6 +40,8 @@ MUST_USE status read_operand(ctx *cx, const windowing *all, operand_source sourc
 MUST_USE status read_operands(ctx *cx, const windowing *all, const window_column *column, row_choice rows,
                               vector **out);
 
+MUST_USE status reject_unless(ctx *cx, const vector *passes, const uint8_t **out);
+
 /* A byte for each row that the column's FILTER rejects; NULL if it has none. */
 MUST_USE status read_filter(ctx *cx, const windowing *all, const window_column *column, row_choice rows,
                             const uint8_t **out);

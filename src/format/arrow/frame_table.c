@@ -1,5 +1,6 @@
 /* frame_table.c: a table over the record batches of an Arrow stream. Morsels run across their boundaries. */
 #include "format/arrow/import.h"
+#include "format/table_cache.h"
 
 typedef struct frame_table {
     table base;
@@ -124,6 +125,7 @@ status arrow_table_create(ctx *cx, arena *home, const arrow_frame *frame, str na
     }
     made->base = (table){.description = name, .row_estimate = made->first_rows[made->chunk_count], .scan = open_scan};
     TRY(arrow_layout_fields(home, &made->layout, &made->base.fields));
+    TRY(table_cache_create(home, made->base.fields.count, &made->base.cache));
     *out = &made->base;
     return OK;
 }

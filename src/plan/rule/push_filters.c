@@ -112,6 +112,7 @@ static status through_node(const pusher *job, const plan *node, expr *test, expr
     case PLAN_SORT:
     case PLAN_GENERATE:
     case PLAN_ASOF:
+    case PLAN_WINDOW_JOIN:
         if (expr_uses_only(test, plan_input(node, 0)->columns)) *out = test;
         return OK;
     default: return OK;
@@ -164,18 +165,11 @@ static status send_to_sides(const pusher *job, const plan *join, term_list terms
     return OK;
 }
 
-static bool is_null_with(const expr *e, column_list columns) {
-    if (e->kind == EXPR_COLUMN) return column_position(columns, e->column) != NOT_FOUND;
-    for (size_t i = 0; e->kind == EXPR_CALL && (e->function->flags & FN_STRICT) && i < e->args.count; i++)
-        if (is_null_with(e->args.items[i], columns)) return true;
-    return false;
-}
-
 static bool rejects_padding(term_list terms, const plan *side) {
     for (size_t i = 0; i < terms.count; i++) {
         const expr *test = terms.items[i].test;
         if (expr_calls(test, "isnotnull")) test = test->args.items[0];
-        if (!terms.items[i].is_tentative && is_null_with(test, side->columns)) return true;
+        if (!terms.items[i].is_tentative && expr_is_null_with(test, side->columns)) return true;
     }
     return false;
 }

@@ -38,14 +38,14 @@ static status sort_term(arena *scope, plan *join, expr *term, sorted_terms *out)
     }
 }
 
-static status split_join(ctx *cx, arena *scope, plan *join) {
+status split_join_condition(ctx *cx, arena *scope, plan *join) {
     expr_list terms = {0};
     sorted_terms sorted = {0};
     expr *right_filter;
     TRY(split_conjuncts(scope, join->condition, &terms));
     for (size_t i = 0; i < terms.count; i++)
         TRY(sort_term(scope, join, terms.items[i], &sorted));
-    imply_tolerance(terms, &join->asof);
+    if (join->kind == PLAN_ASOF) imply_tolerance(terms, &join->asof);
     TRY(join_conjuncts(cx, scope, sorted.left, &join->asof.left_filter));
     TRY(join_conjuncts(cx, scope, sorted.far, &join->asof.far_bound));
     TRY(join_conjuncts(cx, scope, sorted.near, &join->asof.near_bound));
@@ -58,5 +58,5 @@ status rule_split_asof(ctx *cx, arena *scope, plan **root) {
     plan *node = *root;
     for (size_t i = 0; i < node->inputs.count; i++)
         TRY(rule_split_asof(cx, scope, &node->inputs.items[i]));
-    return node->kind == PLAN_ASOF && node->condition ? split_join(cx, scope, node) : OK;
+    return node->kind == PLAN_ASOF && node->condition ? split_join_condition(cx, scope, node) : OK;
 }
