@@ -220,6 +220,110 @@ HITHERTO_API hitherto_error *hitherto_query_progress(hitherto_query *query, size
 /* Stops the query and waits for its end, unless its Arrow stream is still open. */
 HITHERTO_API void hitherto_query_free(hitherto_query *query);
 
+/* Stateful processors: Spark's transformWithState */
+
+typedef enum hitherto_value_kind {
+    HITHERTO_NULL,
+    HITHERTO_BOOLEAN, /* `integer` is 0 or 1 */
+    HITHERTO_INTEGER, /* dates, times and intervals too, in the units of their Arrow types */
+    HITHERTO_REAL,
+    HITHERTO_TEXT, /* `size` bytes: a STRING, or the digits of a DECIMAL */
+    HITHERTO_BYTES,
+    HITHERTO_ITEMS /* `size` items: a row's fields, an array's elements, or a map's keys and values by turns */
+} hitherto_value_kind;
+
+typedef struct hitherto_value {
+    hitherto_value_kind kind;
+    union {
+        int64_t integer;
+        double real;
+        const char *bytes;
+        const struct hitherto_value *items;
+    };
+    size_t size;
+} hitherto_value;
+
+/* A type, spelt as Spark's dtypes, with its parts: a row's fields, an array's element, or a map's key and value. */
+typedef struct hitherto_field {
+    const char *name, *type;
+    const struct hitherto_field *fields;
+    size_t field_count;
+} hitherto_field;
+
+/* A running processor's way into the engine. It and its states may be used only within that processor's callbacks. */
+typedef struct hitherto_handle {
+    void *instance;                             /* the processor's own, for `init` to set */
+    hitherto_field key, input, initial, output; /* the rows that it is given and emits */
+    const char *time_zone;                      /* the session's */
+    int64_t processing_time, watermark;         /* in milliseconds since 1970, or -1 without a time mode */
+} hitherto_handle;
+
+typedef struct hitherto_state {
+    hitherto_field key, value; /* only a map has a key */
+} hitherto_state;
+
+/* Keys, rows and the values of states are HITHERTO_ITEMS, and those passed in last until the callback returns.
+ * Only `init` and `handle_rows` are required. */
+typedef struct hitherto_processor {
+    void *context;
+    void (*init)(hitherto_handle *handle, void *context); /* declares the states, each time that a query starts */
+    void (*handle_rows)(hitherto_handle *handle, const hitherto_value *key, const hitherto_value *rows, size_t count);
+    void (*handle_initial_state)(hitherto_handle *handle, const hitherto_value *key, const hitherto_value *rows,
+                                 size_t count);
+    void (*handle_timer)(hitherto_handle *handle, const hitherto_value *key, int64_t expiry);
+    void (*close)(hitherto_handle *handle); /* once for each `init`, even one that failed */
+    void (*release)(void *context);         /* once the view and its queries are gone */
+
+    /* Around each run of handlers on one thread: the place to take an interpreter's lock. */
+    void (*enter)(hitherto_handle *handle);
+    void (*leave)(hitherto_handle *handle);
+
+    bool is_parallel; /* `init` makes an instance for each thread, and they handle different keys at once */
+} hitherto_processor;
+
+typedef enum hitherto_time_mode { HITHERTO_NO_TIME, HITHERTO_PROCESSING_TIME, HITHERTO_EVENT_TIME } hitherto_time_mode;
+
+typedef struct hitherto_transform {
+    const char *query;       /* of a stream */
+    const char *const *keys; /* names of its columns */
+    size_t key_count;
+    const char *output_schema; /* as in "id STRING, total BIGINT" */
+    hitherto_time_mode time_mode;
+    const char *initial_state;     /* optional: a query of tables, which has the key columns too */
+    const char *event_time_column; /* optional: the output's event time, for windows and joins further on */
+} hitherto_transform;
+
+/* Makes a temporary view of the stream that the processor emits. `release` is called even on failure. */
+HITHERTO_API hitherto_error *hitherto_transform_with_state(hitherto_connection *connection, const char *name,
+                                                           const hitherto_transform *transform,
+                                                           const hitherto_processor *processor);
+
+/* A call below that fails gives false or NULL, as do all after it, and the query fails once the callback returns. */
+
+HITHERTO_API void hitherto_fail(hitherto_handle *handle, const char *message);
+HITHERTO_API bool hitherto_emit(hitherto_handle *handle, const hitherto_value *row);
+
+typedef enum hitherto_state_kind { HITHERTO_VALUE_STATE, HITHERTO_LIST_STATE, HITHERTO_MAP_STATE } hitherto_state_kind;
+
+/* In `init`. Only a map has a `key_schema`. A value is forgotten `ttl` milliseconds after it is written, unless that is
+ * 0. A state that a checkpoint holds stays there, declared or not, until it is deleted. */
+HITHERTO_API hitherto_state *hitherto_declare_state(hitherto_handle *handle, const char *name, hitherto_state_kind kind,
+                                                    const char *key_schema, const char *value_schema, int64_t ttl);
+HITHERTO_API bool hitherto_delete_state(hitherto_handle *handle, const char *name);
+
+/* In the handlers, for the key that is being handled. `key` is a map's, and otherwise NULL. Putting appends to a list,
+ * and removing without a key clears the state. What is read lasts until that state is read again. */
+HITHERTO_API bool hitherto_state_has(hitherto_state *state, const hitherto_value *key);
+HITHERTO_API const hitherto_value *hitherto_state_get(hitherto_state *state, const hitherto_value *key);
+HITHERTO_API const hitherto_value *hitherto_state_items(hitherto_state *state); /* as an array or a map */
+HITHERTO_API bool hitherto_state_put(hitherto_state *state, const hitherto_value *key, const hitherto_value *value);
+HITHERTO_API bool hitherto_state_remove(hitherto_state *state, const hitherto_value *key);
+
+/* In milliseconds since 1970, on the clock of the time mode. The list is in order, and lasts until the next one. */
+HITHERTO_API bool hitherto_register_timer(hitherto_handle *handle, int64_t expiry);
+HITHERTO_API bool hitherto_delete_timer(hitherto_handle *handle, int64_t expiry);
+HITHERTO_API const hitherto_value *hitherto_list_timers(hitherto_handle *handle);
+
 #ifdef __cplusplus
 }
 #endif

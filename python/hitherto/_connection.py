@@ -2,11 +2,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from . import _native
 from ._parameters import encode_arguments
+from ._processor import Run, time_mode_number
 from ._result import Result
+from ._rows import quote_name, schema_text
 
 
 class ArrowStreamSource(Protocol):
@@ -43,6 +46,28 @@ class Connection:
         if not hasattr(frame, "__arrow_c_stream__"):
             raise TypeError(f"A frame needs __arrow_c_stream__, which {type(frame).__name__} lacks.")
         _native.register(self._open_handle(), name, _without_row_labels(frame).__arrow_c_stream__())
+
+    def transform_with_state(
+        self,
+        name: str,
+        query: str,
+        processor: object,
+        *,
+        group_by: str | Sequence[str],
+        output_schema: Any,
+        time_mode: str = "None",
+        initial_state: str | None = None,
+        event_time_column: str | None = None,
+        pandas: bool = False,
+    ) -> Result:
+        """Makes a temporary view of what a PySpark StatefulProcessor emits for a streaming query, and selects from it.
+
+        With `pandas` the processor takes and yields frames, as under transformWithStateInPandas.
+        """
+        keys = (group_by,) if isinstance(group_by, str) else tuple(group_by)
+        shape = (schema_text(output_schema), time_mode_number(time_mode), initial_state, event_time_column)
+        _native.transform_with_state(self._open_handle(), name, query, keys, *shape, partial(Run, processor, pandas))
+        return self.sql(f"SELECT * FROM {quote_name(name)}")
 
     def interrupt(self) -> None:
         """Cancels what other threads are running on this connection."""

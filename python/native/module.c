@@ -8,7 +8,7 @@ static PyObject *decode_text(const char *text, size_t size) {
 }
 
 /* Ctrl-C comes before the error that it caused. `error` is NULL when it kept the call from starting. */
-static PyObject *raise_error(hitherto_error *error) {
+PyObject *raise_error(hitherto_error *error) {
     static const hitherto_error NOT_STARTED = {"OPERATION_CANCELED", "HY008", "[OPERATION_CANCELED] Interrupted."};
     const hitherto_error *shown = error ? error : &NOT_STARTED;
     PyObject *package = PyErr_CheckSignals() < 0 ? NULL : PyImport_ImportModule("hitherto");
@@ -23,7 +23,7 @@ static PyObject *raise_error(hitherto_error *error) {
     return NULL;
 }
 
-static int as_connection(PyObject *capsule, hitherto_connection **out) {
+int as_connection(PyObject *capsule, hitherto_connection **out) {
     *out = PyCapsule_GetPointer(capsule, "connection");
     return *out != NULL;
 }
@@ -237,5 +237,7 @@ static PyMethodDef methods[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = methods};
 
 PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): Python fixes the name
-    return PyModule_Create(&definition);
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddFunctions(module, processor_methods) < 0) Py_CLEAR(module);
+    return module;
 }

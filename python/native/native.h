@@ -25,3 +25,9 @@ bool stream_watch(hitherto_connection *connection, struct ArrowArrayStream *stre
 
 /* A column as (format, name, values, children). Lists are slices of their child, and structs are True. */
 PyObject *decode_column(const struct ArrowSchema *schema, const struct ArrowArray *array);
+
+/* module.c */
+PyObject *raise_error(hitherto_error *error);
+int as_connection(PyObject *capsule, hitherto_connection **out);
+
+extern PyMethodDef processor_methods[];

@@ -14,10 +14,11 @@ typedef struct catalog_entry {
     bool temporary; /* a temporary view hides a table of the same name */
     field_list columns;
     length_limit_list length_limits;
-    str sql;                                 /* of a query view */
-    const ast_query *tree;                   /* in its place, of a view of a DataFrame */
-    LIST(struct catalog_entry *) kept_views; /* the temporary views that such a tree read when it was made */
-    settings bound_with;                     /* a view keeps the meaning that it had when it was made */
+    str sql;                                    /* of a query view */
+    const ast_query *tree;                      /* in its place, of a view of a DataFrame */
+    LIST(struct catalog_entry *) kept_views;    /* the temporary views that such a tree read when it was made */
+    settings bound_with;                        /* a view keeps the meaning that it had when it was made */
+    const struct stateful_processor *processor; /* optional: what such a view passes its rows through */
     file_request files;
     table *table;
     struct catalog_entry *next;

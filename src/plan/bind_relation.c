@@ -98,7 +98,8 @@ static status bind_view_query(binder *b, const catalog_entry *view, relation *ou
     if (!view->tree) TRY(sql_parse_statement(b->cx, b->scope, view->sql, &definition));
     open_view opened = {view, b->views};
     binder inner = {.cx = b->cx, .scope = b->scope, .catalog = b->catalog, .views = &opened, .depth = b->depth};
-    return bind_query(&inner, definition.query, out);
+    TRY(bind_query(&inner, definition.query, out));
+    return view->processor ? bind_processor(&inner, view->processor, out) : OK;
 }
 
 static status bind_view(binder *b, const catalog_entry *view, span at, relation *out) {

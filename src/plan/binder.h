@@ -99,6 +99,9 @@ MUST_USE status bind_open_files(binder *b, const file_request *request, table **
 MUST_USE status bind_watermark(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_deduplicate(binder *b, const ast_query *query, relation *out);
 
+/* bind_processor.c: replaces the relation with what the processor emits for its rows. */
+MUST_USE status bind_processor(binder *b, const struct stateful_processor *defined, relation *out);
+
 /* bind_pivot.c */
 MUST_USE status bind_pivot(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_unpivot(binder *b, const ast_query *query, relation *out);

@@ -1,5 +1,7 @@
 #include "plan/event_time.h"
 
+#include "plan/processor.h"
+
 static const event_time NONE = {NOT_EVENT_TIME};
 
 bool plan_is_stream(const plan *root) {
@@ -67,7 +69,8 @@ event_time trace_event_column(const plan *node, column_id id) {
     case PLAN_PROJECT: return trace_event_time(plan_input(node, 0), node->exprs.items[position]);
     case PLAN_AGGREGATE: return trace_aggregate(node, id);
     case PLAN_UNION: return trace_union(node, position);
-    case PLAN_PROCESS: return NONE;
+    case PLAN_PROCESS:
+        return position == node->processor->event_time_field ? (event_time){EVENT_TIME, node->delay} : NONE;
     default: break;
     }
     /* The row that an as-of join matches may be of any age. */

@@ -23,7 +23,7 @@ static void drop_unused_values(plan *node, column_list wanted) {
 }
 
 static void drop_unused_definitions(plan *node, column_list wanted) {
-    if (node->kind == PLAN_GENERATE || node->kind == PLAN_RECURSE) return;
+    if (node->kind == PLAN_GENERATE || node->kind == PLAN_PROCESS || node->kind == PLAN_RECURSE) return;
     bool has_fields = node->kind == PLAN_SCAN || node->kind == PLAN_STORED;
     drop_unused_values(node, wanted);
     size_t kept = 0;

@@ -3,7 +3,6 @@
  *          everything up to the latest offsets, as flows that fetch while they are read. A watermark that moves
  *          between steps then never passes the backlog of a slower partition. */
 #include "stream/kafka/source.h"
-#include <sys/eventfd.h>
 
 #include "base/system.h"
 #include "format/options.h"
@@ -144,7 +143,7 @@ static status read_batch_sizes(ctx *cx, const file_request *request, bool real_t
 }
 
 static void wake_host(void *host) {
-    eventfd_write(((stream_host *)host)->bell, 1);
+    host_wake(host);
 }
 
 status kafka_source_open(ctx *cx, arena *scope, const source_request *request, stream_source **out) {

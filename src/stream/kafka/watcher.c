@@ -1,5 +1,4 @@
 #include "stream/kafka/source.h"
-#include <sys/eventfd.h>
 
 #include "base/meeting.h"
 
@@ -30,7 +29,7 @@ static status compare_listing(ctx *cx, kafka_source *source) {
     TRY(cluster_list(cx, &cx->scratch, &source->cluster, &present));
     if (hash_listing(present) != source->listing_hash) {
         source->listing_changed = true;
-        eventfd_write(source->host->bell, 1);
+        host_wake(source->host);
     }
     arena_free(&cx->scratch);
     return OK;
@@ -45,7 +44,7 @@ static void *watch(void *argument) {
     }
     if (self->cx->error.code != outcome) self->cx->error = (error){outcome};
     self->source->watcher_failure = &self->cx->error;
-    if (!self->own.interrupted) eventfd_write(self->source->host->bell, 1);
+    if (!self->own.interrupted) host_wake(self->source->host);
     return NULL;
 }
 

@@ -37,6 +37,7 @@ static operator_creator choose_operator(const graph_node *start) {
         return drops_duplicates(node) ? create_deduplicate : create_aggregate;
     case PLAN_ASOF: return start->inputs.count == 2 ? create_asof : NULL;
     case PLAN_LIMIT: return create_limit;
+    case PLAN_PROCESS: return create_processor;
     case PLAN_SESSIONS: return create_sessions;
     case PLAN_SORT: return create_ordering;
     case PLAN_WINDOW: return node->exprs.count ? create_window : NULL;

@@ -129,5 +129,6 @@ MUST_USE status create_asof(const operator_request *in, stream_operator **out);
 MUST_USE status create_deduplicate(const operator_request *in, stream_operator **out);
 MUST_USE status create_limit(const operator_request *in, stream_operator **out);
 MUST_USE status create_ordering(const operator_request *in, stream_operator **out);
+MUST_USE status create_processor(const operator_request *in, stream_operator **out);
 MUST_USE status create_sessions(const operator_request *in, stream_operator **out);
 MUST_USE status create_window(const operator_request *in, stream_operator **out);
