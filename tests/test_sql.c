@@ -16,6 +16,7 @@ static const char *const modes[] = {
     TINY "hitherto.threads=1 hitherto.asof.method=partition hitherto.instructionSet=avx2",
     TINY "hitherto.threads=3 hitherto.asof.method=index_left hitherto.instructionSet=baseline",
     "hitherto.batchRows=64 hitherto.morselRows=64 hitherto.threads=2 hitherto.asof.method=index_right hitherto.instructionSet=avx2",
+    TINY "hitherto.threads=2 hitherto.spillThreshold=400",
 };
 
 static char *read_file(const char *path) {

@@ -67,7 +67,7 @@ static status open_inner(host_call *call, arena *scope, const ast_statement *sta
     TRY(copy_fields(call->scope, inner.plan->columns, fields));
     TRY(NEW(scope, run, 1));
     *run = (execution){.cx = call->cx, .scope = scope};
-    return open_plan(run, inner.plan, rows);
+    return open_in_order(run, inner.plan, rows);
 }
 
 static status fetch_values(host_call *call, arena *scope, flow *rows, datum_list *out) {

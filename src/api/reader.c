@@ -56,12 +56,12 @@ static status open_query(reader *self) {
     TRY(team_create(&self->scope, &result->connection->shared, &result->options, &self->run.cx));
     TRY(check_interrupt(self->run.cx));
     if (self->start) TRY(self->start(self->run.cx, self));
-    return open_plan(&self->run, result->plan, &self->rows);
+    return (self->at_once ? open_plan : open_in_order)(&self->run, result->plan, &self->rows);
 }
 
 static status run_wave(ctx *cx, reader *self) {
     size_t threads = self->result->options.threads, left = self->rows->morsel_count - self->wave_start;
-    size_t size = self->at_once || self->rows->backwards ? left : size_min(left, threads * WAVE_MORSELS_PER_THREAD);
+    size_t size = self->at_once ? left : size_min(left, threads * WAVE_MORSELS_PER_THREAD);
     TRY(NEW(&self->wave, self->outputs, size));
     TRY(arena_children(&self->wave, threads, &self->worker_arenas));
     self->wave_size = size;

@@ -12,7 +12,9 @@ typedef enum setting_kind {
     SETTING_CHOICE,
     SETTING_TEXT,
     SETTING_ZONE,
-    SETTING_MEMORY /* this and the kinds after it are for a server's operator alone */
+    SETTING_BYTES,
+    SETTING_MEMORY, /* this and the kinds after it are for a server's operator alone */
+    SETTING_SPILL_FOLDER,
 } setting_kind;
 
 typedef struct setting {
@@ -48,6 +50,8 @@ static const setting all_settings[] = {
      .most = INT32_MAX},
     {"hitherto.threads", SETTING_COUNT, FIELD(threads), .most = MAX_THREADS},
     {"hitherto.memoryLimit", .kind = SETTING_MEMORY},
+    {"hitherto.spillFolder", SETTING_SPILL_FOLDER, FIELD(spill_folder), .initial = ""},
+    {"hitherto.spillThreshold", SETTING_BYTES, FIELD(spill_threshold), .initial = "0"},
     {"hitherto.batchRows", SETTING_COUNT, FIELD(batch_rows), .initial = "4096", .most = MAX_BATCH_ROWS},
     {"hitherto.morselRows", SETTING_COUNT, FIELD(morsel_rows), .initial = "65536", .most = INT32_MAX},
     {"hitherto.instructionSet", SETTING_CHOICE, FIELD(isa), .initial = "avx512", .choices = ISA_NAMES},
@@ -78,7 +82,8 @@ static bool parse_bytes(str value, size_t *out) {
     for (const char *step = units; unit && step <= unit; step++)
         amount *= 1024;
     str suffix = str_of(rest + (unit != NULL));
-    if (!(amount >= 1 << 20 && amount < 0x1p60) || !(suffix.size == 0 || str_is(suffix, "b") || str_is(suffix, "ib")))
+    if (!(amount >= 0 && rest > value.data && amount < 0x1p60) ||
+        !(suffix.size == 0 || str_is(suffix, "b") || str_is(suffix, "ib")))
         return false;
     *out = (size_t)amount;
     return true;
@@ -115,9 +120,16 @@ static status assign(ctx *cx, hitherto_connection *connection, const setting *kn
     switch (known->kind) {
     case SETTING_ZONE: return time_zone_find(cx, &connection->scope, value, at, &connection->options.zone);
     case SETTING_MEMORY:
-        if (!parse_bytes(value, &number))
+        if (!parse_bytes(value, &number) || number < 1 << 20)
             return fail_value(cx, known, value, "a size of at least 1MB, such as 4GB", at);
         memory_set_limit(connection->shared.budget, number);
+        return OK;
+    case SETTING_BYTES:
+        return parse_bytes(value, place) ? OK : fail_value(cx, known, value, "a size, such as 64KB", at);
+    case SETTING_SPILL_FOLDER:
+        if (strlen(value.data) < value.size) return fail_value(cx, known, value, "a path", at);
+        if (value.size) TRY(str_copy(&connection->scope, value, &value));
+        connection->options.spill_folder = value.size ? value.data : "";
         return OK;
     case SETTING_COUNT:
         number = strtoull(value.data, &rest, 10);
@@ -220,6 +232,8 @@ status setting_read(hitherto_connection *connection, arena *scope, str name, str
     switch (known->kind) {
     case SETTING_ZONE: return str_copy(scope, time_zone_name(connection->options.zone), out);
     case SETTING_MEMORY: return str_format(scope, out, "%zu", memory_limit(connection->shared.budget));
+    case SETTING_SPILL_FOLDER: return str_copy(scope, str_of(connection->options.spill_folder), out);
+    case SETTING_BYTES:
     case SETTING_COUNT: return str_format(scope, out, "%zu", *(const size_t *)place);
     case SETTING_TEXT: return str_copy(scope, str_of(place), out);
     case SETTING_FLAG: return str_copy(scope, str_of(known->choices[*(const bool *)place]), out);

@@ -1,7 +1,7 @@
 /* show.c: the grid that Spark's show() draws. Spark counts lengths in UTF-16 units, and so does this. */
 #include "api/host.h"
 #include "api/live.h"
-#include "exec/execute.h"
+#include "exec/operator.h"
 #include "value/format.h"
 #include "value/utf8.h"
 
@@ -100,7 +100,8 @@ static status add_rows(ctx *cx, arena *scope, grid *table) {
     TRY(NEW(scope, run, 1));
     *run = (execution){.cx = cx, .scope = scope};
     TRY(open_plan(run, table->result->plan, &rows));
-    TRY(store_collect_first(cx, scope, rows, table->most_rows + 1, &first));
+    TRY(limit_flow(run, table->result->plan, 0, table->most_rows + 1, &rows));
+    TRY(store_collect(cx, scope, rows, &first));
     table->has_more = first.row_count > table->most_rows;
     for (const batch *part = first.batches.items; part < first.batches.items + first.batches.count; part++) {
         TRY(check_interrupt(cx));

@@ -32,6 +32,11 @@ static void free_blocks(memory *budget, arena_block *block) {
     }
 }
 
+void arena_release_spare(arena *scope) {
+    free_blocks(scope->budget, scope->spare);
+    scope->spare = NULL;
+}
+
 static arena_block *take_spare(arena *scope, size_t size) {
     for (arena_block **link = &scope->spare; *link; link = &(*link)->previous) {
         arena_block *block = *link;
@@ -40,8 +45,7 @@ static arena_block *take_spare(arena *scope, size_t size) {
             return block;
         }
     }
-    free_blocks(scope->budget, scope->spare);
-    scope->spare = NULL;
+    arena_release_spare(scope);
     return NULL;
 }
 
@@ -143,8 +147,7 @@ void arena_rewind(arena *scope, arena_mark mark) {
 
 void arena_free(arena *scope) {
     arena_rewind(scope, (arena_mark){0});
-    free_blocks(scope->budget, scope->spare);
-    scope->spare = NULL;
+    arena_release_spare(scope);
 }
 
 bool list_reserve(arena *scope, void *items_address, size_t count, size_t *capacity, size_t item_size) {

@@ -34,7 +34,8 @@ size_t arena_bytes(const arena *scope); /* in use, leaving out its children */
 
 arena_mark arena_save(const arena *scope);
 void arena_rewind(arena *scope, arena_mark mark);
-void arena_free(arena *scope); /* leaves it empty and usable */
+void arena_release_spare(arena *scope); /* frees the blocks that rewinding has kept for reuse */
+void arena_free(arena *scope);          /* leaves it empty and usable */
 
 static inline status allocated(const void *pointer) {
     return pointer ? OK : ERR_OUT_OF_MEMORY;

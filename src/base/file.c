@@ -19,8 +19,7 @@
 
 enum { REASON_BYTES = 512, BLOCKS_PER_CALL = 64, LOCK_PAUSE_MICROSECONDS = 1000 };
 
-/* True, with errno set, when a test wants the next system call to fail. */
-static bool fault_is_due(ctx *cx) {
+bool fault_is_due(ctx *cx) {
     atomic_size_t *countdown = &cx->runtime->file_fault_countdown;
     size_t left = atomic_load(countdown);
     while (left && !atomic_compare_exchange_weak(countdown, &left, left - 1))

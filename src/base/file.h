@@ -43,7 +43,7 @@ MUST_USE status path_list_folder(ctx *cx, arena *scope, str folder, str_list *ou
 MUST_USE status path_list_matches(ctx *cx, arena *scope, str pattern, str_list *out);
 
 MUST_USE status path_make_absolute(ctx *cx, arena *scope, str path, str *out); /* resolves links; it must exist */
-MUST_USE status path_resolve(ctx *cx, arena *scope, str path, str *out); /* the same, as far as it exists */
+MUST_USE status path_resolve(ctx *cx, arena *scope, str path, str *out);       /* the same, as far as it exists */
 
 MUST_USE status path_join(arena *scope, str folder, str name, str *out);
 str path_folder(str path); /* with its slash; empty for a bare name */
@@ -88,3 +88,6 @@ MUST_USE status path_lock(ctx *cx, arena *scope, str path);
 
 /* A small file's whole contents, NUL-terminated. */
 MUST_USE status file_read_all(ctx *cx, arena *scope, str path, str *out);
+
+/* True, with errno set, when a test wants the next system call to fail. */
+bool fault_is_due(ctx *cx);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HELPER_STACK_BYTES = 8 << 20, BRANCH_SERIAL_BITS = 36 };
+enum { HELPER_STACK_BYTES = 8 << 20, LEAST_BYTES_PER_THREAD = 64 << 20, BRANCH_SERIAL_BITS = 36 };
 
 typedef struct team {
     ctx *workers;
@@ -88,6 +88,11 @@ status team_create(arena *scope, runtime *shared, const settings *options, ctx *
     }
     *leader = members->workers;
     return OK;
+}
+
+void team_release_spare(ctx *cx) {
+    for (size_t i = 0; i < cx->settings->threads; i++)
+        if (!cx->team->run || i == cx->worker) arena_release_spare(&cx->team->workers[i].scratch);
 }
 
 status check_interrupt(ctx *cx) {
@@ -173,6 +178,11 @@ static void run_with_helpers(ctx *cx, size_t helpers) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+/* Every thread has pages, buffers and scratch memory of its own, which nothing can spill. */
+static size_t affordable_threads(const ctx *cx) {
+    return size_min(cx->settings->threads, size_max(1, memory_limit(cx->runtime->budget) / LEAST_BYTES_PER_THREAD));
+}
+
 status parallel_for(ctx *cx, size_t count, task_fn run, void *job) {
     team *members = cx->team;
     if (members->run || count <= 1) {
@@ -189,7 +199,7 @@ status parallel_for(ctx *cx, size_t count, task_fn run, void *job) {
     members->stopped = false;
     cx->runtime->tasks_done = 0;
     cx->runtime->tasks_total = count;
-    size_t helpers = size_min(cx->settings->threads, count) - 1;
+    size_t helpers = size_min(affordable_threads(cx), count) - 1;
     if (helpers > 0)
         run_with_helpers(cx, helpers);
     else

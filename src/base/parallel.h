@@ -22,6 +22,9 @@ MUST_USE status team_create(arena *scope, runtime *shared, const settings *optio
  * and has a pool, an interrupt flag and serial numbers of its own. It lasts until `scope` ends. */
 MUST_USE status runtime_branch(ctx *cx, arena *scope, runtime *out);
 
+/* Gives back the scratch memory that idle workers, and the caller, are keeping for reuse. */
+void team_release_spare(ctx *cx);
+
 typedef status (*task_fn)(ctx *cx, void *job, size_t task);
 
 /* Runs tasks 0 to count - 1, starting them in that order, so a task may wait for an earlier one.

@@ -133,3 +133,10 @@ status store_gather(ctx *cx, const row_store *store, size_t column, type t, cons
     }
     return OK;
 }
+
+status store_gather_rows(ctx *cx, const row_store *store, size_t width, const row_ref *refs, size_t count, batch *out) {
+    TRY(batch_new(&cx->scratch, width, count, out));
+    for (size_t i = 0; i < width; i++)
+        TRY(store_gather(cx, store, i, store->batches.items->columns[i].type, refs, count, &out->columns[i]));
+    return OK;
+}

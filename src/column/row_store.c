@@ -1,66 +1,37 @@
 #include "column/row_store.h"
 
-typedef struct collected_morsel {
-    batch_list batches;
-    size_t row_count;
-} collected_morsel;
-
 typedef struct collector {
     keeper *keepers; /* one for each worker */
-    collected_morsel *morsels;
-    size_t most_rows;
+    batch_list *morsels;
 } collector;
 
 static status collect_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
-    collector *all = sink;
+    const collector *all = sink;
     keeper *holder = &all->keepers[cx->worker];
-    collected_morsel *mine = &all->morsels[morsel];
     batch kept;
     TRY(batch_keep(holder, rows, &kept));
-    TRY(PUSH(holder->scope, &mine->batches, kept));
-    mine->row_count += rows->count;
-    return mine->row_count >= all->most_rows ? STOP : OK;
+    return PUSH(holder->scope, &all->morsels[morsel], kept);
 }
 
-/* Reads in growing waves, so that a small limit touches few morsels. */
-static status collect_enough(ctx *cx, flow *source, collector *all) {
-    if (all->most_rows == SIZE_MAX || source->backwards) return flow_run(cx, source, collect_batch, all);
-    size_t rows = 0;
-    for (size_t first = 0, wave = 1; first < source->morsel_count && rows < all->most_rows; wave *= 2) {
-        size_t end = first + size_min(wave, source->morsel_count - first);
-        TRY(flow_run_range(cx, source, first, end, collect_batch, all));
-        for (; first < end; first++)
-            rows += all->morsels[first].row_count;
-    }
+status keepers_create(ctx *cx, arena *scope, keeper **out) {
+    arena *arenas;
+    TRY(arena_children(scope, cx->settings->threads, &arenas));
+    TRY(NEW(scope, *out, cx->settings->threads));
+    for (size_t i = 0; i < cx->settings->threads; i++)
+        (*out)[i].scope = &arenas[i];
     return OK;
 }
 
-status store_collect_first(ctx *cx, arena *scope, flow *source, size_t most_rows, row_store *out) {
-    collector all = {.most_rows = most_rows};
-    arena *arenas;
-    TRY(arena_children(scope, cx->settings->threads, &arenas));
-    TRY(NEW(scope, all.keepers, cx->settings->threads));
-    for (size_t i = 0; i < cx->settings->threads; i++)
-        all.keepers[i].scope = &arenas[i];
-    TRY(NEW(scope, all.morsels, source->morsel_count));
-    TRY(collect_enough(cx, source, &all));
-
-    batch_list batches = {0};
-    size_t wanted = most_rows;
-    for (size_t morsel = 0; morsel < source->morsel_count && wanted > 0; morsel++) {
-        batch_list found = all.morsels[morsel].batches;
-        for (size_t i = 0; i < found.count && wanted > 0; i++) {
-            batch next = found.items[i];
-            if (next.count > wanted) TRY(batch_slice(scope, &next, 0, wanted, &next));
-            TRY(PUSH(scope, &batches, next));
-            wanted -= next.count;
-        }
-    }
-    return store_create(cx, scope, batches, out);
-}
-
 status store_collect(ctx *cx, arena *scope, flow *source, row_store *out) {
-    return store_collect_first(cx, scope, source, SIZE_MAX, out);
+    collector all;
+    batch_list batches = {0};
+    TRY(keepers_create(cx, scope, &all.keepers));
+    TRY(NEW(scope, all.morsels, source->morsel_count));
+    TRY(flow_run(cx, source, collect_batch, &all));
+    for (const batch_list *found = all.morsels; found < all.morsels + source->morsel_count; found++)
+        for (size_t i = 0; i < found->count; i++)
+            TRY(PUSH(scope, &batches, found->items[i]));
+    return store_create(cx, scope, batches, out);
 }
 
 typedef struct store_flow {

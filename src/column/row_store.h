@@ -27,13 +27,19 @@ typedef struct row_store {
 /* Borrows batches that are already kept. */
 MUST_USE status store_create(ctx *cx, arena *scope, batch_list batches, row_store *out);
 
-/* Reads a whole flow in parallel, or just its first `most_rows` rows. Stable vectors are not copied. */
+/* One for each worker, each with an arena of its own. */
+MUST_USE status keepers_create(ctx *cx, arena *scope, keeper **out);
+
+/* Reads a whole flow in parallel. Stable vectors are not copied. */
 MUST_USE status store_collect(ctx *cx, arena *scope, flow *source, row_store *out);
-MUST_USE status store_collect_first(ctx *cx, arena *scope, flow *source, size_t most_rows, row_store *out);
 
 /* Picks rows of one column, in scratch memory; NO_ROW gives NULL. Strings point into the store. */
 MUST_USE status store_gather(ctx *cx, const row_store *store, size_t column, type t, const row_ref *refs, size_t count,
                              vector *out);
+
+/* The same for the first `width` columns of a store that is not empty. */
+MUST_USE status store_gather_rows(ctx *cx, const row_store *store, size_t width, const row_ref *refs, size_t count,
+                                  batch *out);
 
 /* A flow over a store that lives until the statement ends. */
 MUST_USE status store_scan(ctx *cx, arena *scope, const row_store *store, flow **out);

@@ -11,6 +11,48 @@ status open_plan(execution *run, const plan *node, flow **out) {
     return run->profile ? open_profiled(run, node, openers[node->kind], out) : openers[node->kind](run, node, out);
 }
 
+status open_in_order(execution *run, const plan *node, flow **out) {
+    TRY(open_plan(run, node, out));
+    return flow_forwards(run, node, out);
+}
+
+status execution_nest(execution *outer, execution *inner) {
+    *inner = *outer;
+    return arena_children(outer->scope, 1, &inner->scope);
+}
+
+static bool draws_values(const plan *node) {
+    for (size_t i = 0; i < node->exprs.count; i++)
+        if (!expr_is_deterministic(node->exprs.items[i])) return true;
+    return node->condition && !expr_is_deterministic(node->condition);
+}
+
+/* Whether the order of node's rows bears on nothing but the order of top's. */
+static bool only_orders(const plan *node, const plan *top) {
+    if (top == node) return true;
+    if (draws_values(top)) return false;
+    switch (top->kind) {
+    case PLAN_PROJECT:
+    case PLAN_FILTER:
+    case PLAN_GENERATE:
+    case PLAN_ASOF: return only_orders(node, plan_input(top, 0));
+    case PLAN_JOIN:
+    case PLAN_UNION:
+        for (size_t i = 0; i < top->inputs.count; i++)
+            if (only_orders(node, plan_input(top, i))) return true;
+        return false;
+    default: return false;
+    }
+}
+
+bool order_is_seen(const execution *run, const plan *node) {
+    return !run->unordered || !only_orders(node, run->unordered);
+}
+
+status fail_many_rows(ctx *cx, const plan *join) {
+    return fail(cx, ERR_SCALAR_SUBQUERY_TOO_MANY_ROWS, join->at, "A scalar subquery gave more than one row.");
+}
+
 typedef struct stage_receiver {
     receiver base;
     stage *owner;

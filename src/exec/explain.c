@@ -4,7 +4,7 @@
 typedef struct node_profile {
     stage base;
     const plan *node;
-    atomic_size_t rows, morsels_read;
+    atomic_size_t rows, morsels_read, spilled_bytes;
     double opening_seconds;
     text notes;
     scan_meter meter;
@@ -22,7 +22,7 @@ static node_profile *find_profile(const profile *all, const plan *node) {
 
 status explain_note(execution *run, const plan *node, const char *note) {
     node_profile *found = find_profile(run->profile, node);
-    if (!found) return OK;
+    if (!found || run->is_part) return OK;
     text_format(&found->notes, "%s, ", note);
     return found->notes.failed ? ERR_OUT_OF_MEMORY : OK;
 }
@@ -30,6 +30,11 @@ status explain_note(execution *run, const plan *node, const char *note) {
 scan_meter *explain_meter(const execution *run, const plan *node) {
     node_profile *found = find_profile(run->profile, node);
     return found ? &found->meter : NULL;
+}
+
+atomic_size_t *explain_spill_meter(const execution *run, const plan *node) {
+    node_profile *found = find_profile(run->profile, node);
+    return found ? &found->spilled_bytes : NULL;
 }
 
 static status count_rows(ctx *cx, stage *self, const batch *rows, receiver *to) {
@@ -91,6 +96,7 @@ static void write_node(text *out, const profile *measured, const plan *node, siz
         if (node->kind == PLAN_SCAN)
             text_format(out, ", %zu of %zu morsels", (size_t)counters->morsels_read, counters->base.base.morsel_count);
         if (counters->meter.file_bytes) write_bytes_read(out, &counters->meter);
+        if (counters->spilled_bytes) text_format(out, ", %.1f MB spilled", (double)counters->spilled_bytes / 1e6);
         text_format(out, ", ready after %.3f s]", counters->opening_seconds);
     }
     text_append_char(out, '\n');

@@ -25,7 +25,19 @@ MUST_USE status open_recursion(execution *run, const plan *node, flow **out);
 MUST_USE status provide_rows(execution *run, uint64_t source, const row_store *rows);
 
 /* Reads a flow whose morsels must be started last first, and gives one that can be read in order. */
-MUST_USE status flow_forwards(execution *run, flow **rows);
+MUST_USE status flow_forwards(execution *run, const plan *node, flow **rows);
+
+/* Keeps `limit` rows after the first `offset`, and reads little more than those. */
+MUST_USE status limit_flow(execution *run, const plan *node, size_t offset, size_t limit, flow **rows);
+
+/* False only if nothing above a node that is being opened can tell in what order it gives its rows. */
+bool order_is_seen(const execution *run, const plan *node);
+
+/* A run like `outer`, whose memory can be freed early with arena_free(inner->scope). */
+MUST_USE status execution_nest(execution *outer, execution *inner);
+
+/* For a join that is `at_most_one`. */
+MUST_USE status fail_many_rows(ctx *cx, const plan *join);
 
 /* A flow that turns each batch of its input into any number of batches. Embedded first in an operator's struct. */
 typedef struct stage {
@@ -55,6 +67,7 @@ MUST_USE status explain_note(execution *run, const plan *node, const char *note)
 
 /* NULL unless the plan runs under EXPLAIN ANALYZE. */
 scan_meter *explain_meter(const execution *run, const plan *node);
+atomic_size_t *explain_spill_meter(const execution *run, const plan *node); /* of the bytes written */
 
 /* Opens a node so that its rows and time are recorded. */
 MUST_USE status open_profiled(execution *run, const plan *node, status (*open)(execution *, const plan *, flow **),

@@ -1,55 +1,78 @@
 /* stored.c: rows that one part of a plan computes and others read: shared CTEs, the domain of a correlated
  * subquery, and the levels of a recursion. */
-#include "exec/operator.h"
+#include "exec/spill/spool.h"
 
 typedef struct stored_rows {
     uint64_t source;
-    row_store rows;
+    pile rows;
     struct stored_rows *earlier;
 } stored_rows;
 
-status provide_rows(execution *run, uint64_t source, const row_store *rows) {
+status provide_pile(execution *run, uint64_t source, pile rows) {
     stored_rows *added;
     TRY(NEW(run->scope, added, 1));
-    *added = (stored_rows){source, *rows, run->stored};
+    *added = (stored_rows){source, rows, run->stored};
     run->stored = added;
     return OK;
 }
 
-static const row_store *find_rows(const execution *run, uint64_t source) {
+static status pile_up(arena *scope, batch_list batches, pile *out) {
+    *out = (pile){0};
+    for (const batch *next = batches.items; next < batches.items + batches.count; next++)
+        TRY(pile_add(scope, out, (chunk){.rows = next, .count = next->count}, 0));
+    return OK;
+}
+
+status provide_rows(execution *run, uint64_t source, const row_store *rows) {
+    pile held;
+    TRY(pile_up(run->scope, rows->batches, &held));
+    return provide_pile(run, source, held);
+}
+
+static const pile *find_rows(const execution *run, uint64_t source) {
     for (; run; run = run->parent)
         for (const stored_rows *next = run->stored; next; next = next->earlier)
             if (next->source == source) return &next->rows;
     return NULL;
 }
 
-static status compute_shared(execution *run, const shared_plan *shared) {
+static status compute_shared(execution *run, const plan *reader) {
     while (run->parent)
         run = run->parent;
     flow *rows;
-    row_store store;
-    TRY(open_plan(run, shared->root, &rows));
-    TRY(store_collect(run->cx, run->scope, rows, &store));
-    return provide_rows(run, shared->source, &store);
+    pile held;
+    TRY(open_plan(run, reader->shared->root, &rows));
+    TRY(spool_whole(run, reader, rows, &held));
+    return provide_pile(run, reader->shared->source, held);
 }
 
-static status scan_fields(execution *run, batch_list batches, index_list fields, flow **out) {
-    batch_list narrowed = {0};
-    for (size_t i = 0; i < batches.count; i++) {
-        batch rows;
-        TRY(batch_new(run->scope, fields.count, batches.items[i].count, &rows));
-        for (size_t column = 0; column < fields.count; column++)
-            rows.columns[column] = batches.items[i].columns[fields.items[column]];
-        TRY(PUSH(run->scope, &narrowed, rows));
-    }
-    row_store store;
-    TRY(store_create(run->cx, run->scope, narrowed, &store));
-    return store_scan(run->cx, run->scope, &store, out);
+typedef struct field_picker {
+    stage base;
+    index_list fields;
+} field_picker;
+
+static status pick_fields(ctx *cx, stage *self, const batch *rows, receiver *to) {
+    index_list fields = ((field_picker *)self)->fields;
+    batch picked;
+    TRY(batch_new(&cx->scratch, fields.count, rows->count, &picked));
+    for (size_t i = 0; i < fields.count; i++)
+        picked.columns[i] = rows->columns[fields.items[i]];
+    return emit(cx, to, &picked);
+}
+
+static status scan_fields(execution *run, pile rows, index_list fields, flow **out) {
+    field_picker *op;
+    TRY(NEW(run->scope, op, 1));
+    TRY(pile_scan(run->scope, rows, run->cx->settings->morsel_rows, false, out));
+    stage_init(&op->base, *out, pick_fields);
+    op->fields = fields;
+    *out = &op->base.base;
+    return OK;
 }
 
 status open_stored(execution *run, const plan *node, flow **out) {
-    if (node->shared && !find_rows(run, node->source)) TRY(compute_shared(run, node->shared));
-    return scan_fields(run, find_rows(run, node->source)->batches, node->scan.fields, out);
+    if (node->shared && !find_rows(run, node->source)) TRY(compute_shared(run, node));
+    return scan_fields(run, *find_rows(run, node->source), node->scan.fields, out);
 }
 
 /* Runs one level in `level`'s memory, and copies its rows out to `run`'s. */
@@ -103,5 +126,7 @@ status open_recursion(execution *run, const plan *node, flow **out) {
     index_list fields = {0};
     for (size_t i = 0; i < node->columns.count; i++)
         TRY(PUSH(run->scope, &fields, column_position(node->made, node->columns.items[i].id)));
-    return scan_fields(run, all, fields, out);
+    pile rows;
+    TRY(pile_up(run->scope, all, &rows));
+    return scan_fields(run, rows, fields, out);
 }

@@ -37,21 +37,13 @@ static bool union_bounds(const flow *self, size_t morsel, size_t column, bounds 
     return input->find_bounds(input, morsel, column, out);
 }
 
-status flow_forwards(execution *run, flow **rows) {
-    if (!(*rows)->backwards) return OK;
-    row_store store;
-    TRY(store_collect(run->cx, run->scope, *rows, &store));
-    return store_scan(run->cx, run->scope, &store, rows);
-}
-
 status open_union(execution *run, const plan *node, flow **out) {
     union_flow *all;
     TRY(NEW(run->scope, all, 1));
     all->base = (flow){.read = read_union, .most_rows = most_union_rows, .find_bounds = union_bounds};
     for (size_t i = 0; i < node->inputs.count; i++) {
         flow *input;
-        TRY(open_plan(run, plan_input(node, i), &input));
-        TRY(flow_forwards(run, &input));
+        TRY(open_in_order(run, plan_input(node, i), &input));
         TRY(PUSH(run->scope, &all->inputs, input));
         TRY(PUSH(run->scope, &all->starts, all->base.morsel_count));
         all->base.morsel_count += input->morsel_count;

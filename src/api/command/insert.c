@@ -8,7 +8,7 @@
 
 static status start_query(const command_run *run, plan *query, flow **out) {
     TRY(optimise(run->cx, run->b->scope, &query));
-    return open_plan(&(execution){.cx = run->cx, .scope = run->scope}, query, out);
+    return open_in_order(&(execution){.cx = run->cx, .scope = run->scope}, query, out);
 }
 
 status append_query(const command_run *run, table *target, plan *query) {

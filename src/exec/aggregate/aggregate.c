@@ -2,15 +2,13 @@
 #include "exec/aggregate/strategy.h"
 #include "exec/expr_lists.h"
 
-static bool needs_whole_groups(const expr *call) {
-    return call->distinct || !aggregate_methods_of(call)->merge;
-}
-
-static status make_groups(execution *run, const grouping *what, flow *input, new_groups_list *out) {
+status make_groups(execution *run, const grouping *what, spool *input, new_groups_list *out) {
     size_t morsels_read = 0;
     if (!grouping_has(what, needs_whole_groups)) TRY(group_in_lanes(run, what, input, &morsels_read, out));
-    if (morsels_read < input->morsel_count) TRY(group_by_splitting(run, what, input, morsels_read, out));
+    if (morsels_read < input->base.morsel_count && !input->overflowed)
+        TRY(group_by_splitting(run, what, input, morsels_read, out));
     if (morsels_read > 0) TRY(merge_groups(run->cx, run->scope, what, *out));
+    if (input->overflowed) return spill_flush(run->cx, input->file);
     if (out->count > 0 || what->keys.count > 0) return OK;
 
     /* Without keys, no rows still make one group. */
@@ -57,6 +55,16 @@ static status divide_into_morsels(execution *run, group_flow *results) {
     return PUSH(run->scope, &results->starts, results->groups.count);
 }
 
+status open_groups(execution *run, const plan *node, new_groups_list groups, flow **out) {
+    group_flow *results;
+    TRY(NEW(run->scope, results, 1));
+    *results = (group_flow){.base.read = read_groups, .groups = groups, .wanted = node->columns};
+    TRY(columns_append(run->scope, &results->made, node->key_columns));
+    TRY(columns_append(run->scope, &results->made, node->made));
+    *out = &results->base;
+    return divide_into_morsels(run, results);
+}
+
 /* Opens the input with the keys before its own columns. */
 static status open_keyed_input(execution *run, const plan *node, grouping *what, flow **out) {
     const plan *input = plan_input(node, 0);
@@ -70,22 +78,38 @@ static status open_keyed_input(execution *run, const plan *node, grouping *what,
     for (size_t i = 0; i < node->exprs.count; i++)
         TRY(expr_collect_columns(run->scope, node->exprs.items[i], &what->columns));
     TRY(column_references(run->cx, run->scope, what->columns, &exprs));
+    const plan *outer = run->unordered;
+    run->unordered = grouping_has(what, aggregate_sees_order) ? NULL : input;
     TRY(open_plan(run, input, out));
+    run->unordered = outer;
     return project_flow(run->scope, *out, input->columns, exprs, out);
+}
+
+/* Of a group, or of a row that may turn out to be one: its keys are kept and are in a table, and its states move. */
+static footprint find_need(const grouping *what) {
+    enum { TABLE_BYTES_PER_KEY = 32 };
+    footprint need = {.copies = 2, .row_bytes = TABLE_BYTES_PER_KEY * what->keys.count};
+    for (size_t i = 0; i < what->calls.count; i++) {
+        const expr *call = what->calls.items[i];
+        if (what->keys.count) need.row_bytes += 2 * aggregate_methods_of(call)->state_size;
+        if (needs_whole_groups(call)) need.row_bytes += 2 * (size_t)TABLE_BYTES_PER_KEY;
+    }
+    return need;
 }
 
 status open_aggregate(execution *run, const plan *node, flow **out) {
     grouping *what;
-    group_flow *results;
+    flow *rows;
+    spool *input;
+    execution inner;
+    new_groups_list groups = {0};
     TRY(NEW(run->scope, what, 1));
-    TRY(NEW(run->scope, results, 1));
-    flow *input;
-    TRY(open_keyed_input(run, node, what, &input));
-    TRY(make_groups(run, what, input, &results->groups));
-    TRY(columns_append(run->scope, &results->made, node->key_columns));
-    TRY(columns_append(run->scope, &results->made, node->made));
-    results->wanted = node->columns;
-    results->base.read = read_groups;
-    *out = &results->base;
-    return divide_into_morsels(run, results);
+    TRY(open_keyed_input(run, node, what, &rows));
+    TRY(spool_create(run, node, rows, find_need(what), spill_allowance(run->cx), &input));
+    TRY(execution_nest(run, &inner));
+    TRY(make_groups(&inner, what, input, &groups));
+    if (!input->overflowed) return open_groups(run, node, groups, out);
+    TRY(spill_groups(run, node, what, input, groups, out));
+    arena_free(inner.scope);
+    return OK;
 }

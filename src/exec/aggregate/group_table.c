@@ -1,5 +1,7 @@
 #include "exec/aggregate/group_table.h"
 
+#include "exec/spill/spilling.h"
+
 static size_t states_size(const group_table *table, size_t call, size_t groups) {
     return groups * aggregate_methods_of(table->what->calls.items[call])->state_size;
 }
@@ -77,7 +79,7 @@ status append_groups(arena *scope, const new_groups_list *lists, size_t list_cou
 }
 
 /* A private key table numbers keys as they first appear, so a row is the first of its key when it has the next id. */
-static status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out) {
+status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out) {
     TRY(ALLOCATE(&cx->scratch, *out, added));
     uint32_t *rows = *out;
     for (size_t row = 0, found = 0; found < added; row++) {
@@ -105,11 +107,11 @@ static status start_groups(group_table *table, const batch *keys, new_groups_lis
     for (size_t i = 0; i < table->what->calls.count; i++)
         memset((char *)table->states[i] + states_size(table, i, table->count), 0, states_size(table, i, keys->count));
     table->count += keys->count;
+    table->key_bytes += batch_bytes(keys);
     return PUSH(table->memory.scope, found, groups);
 }
 
-/* Without keys there is one group, and *ids is NULL. */
-static status find_groups(ctx *cx, group_table *table, const batch *rows, new_groups_list *found, uint32_t **ids) {
+status find_groups(ctx *cx, group_table *table, const batch *rows, new_groups_list *found, uint32_t **ids) {
     *ids = NULL;
     if (!table->keys) return table->count ? OK : start_groups(table, &(batch){.count = 1}, found);
     TRY(ALLOCATE(&cx->scratch, *ids, rows->count));
@@ -149,16 +151,22 @@ static status update_call(ctx *cx, group_table *table, size_t index, frame input
     const expr *call = table->what->calls.items[index];
     TRY(aggregate_read_operands(cx, call, input, &rows));
     if (rows.count == 0) return OK;
-    if (call->distinct) TRY(skip_repeats(cx, table->seen[index], aggregate_operand_count(call), &rows));
+    if (table->seen[index]) TRY(skip_repeats(cx, table->seen[index], aggregate_operand_count(call), &rows));
     return aggregate_update(&(aggregation){cx, table->memory.scope, call}, table->states[index], rows);
 }
 
-status group_table_add(ctx *cx, group_table *table, const batch *rows, uint64_t position, new_groups_list *found) {
+status group_table_update(ctx *cx, group_table *table, size_t call, const batch *rows, uint64_t position) {
+    batch values = grouped_values(table->what, rows);
+    aggregate_rows all = {.count = rows->count, .position = position};
+    return update_call(cx, table, call, frame_of(&values, table->what->columns), all);
+}
+
+static status add_rows(ctx *cx, group_table *table, const batch *rows, uint64_t position, new_groups_list *found) {
     const grouping *what = table->what;
     uint32_t *ids;
     TRY(find_groups(cx, table, rows, found, &ids));
     if (rows->count == 0) return OK;
-    batch values = {rows->count, what->columns.count, rows->columns + what->keys.count};
+    batch values = grouped_values(what, rows);
     aggregate_rows grouped = {.count = rows->count, .groups = ids, .position = position};
     for (size_t i = 0; i < what->calls.count; i++) {
         arena_mark mark = arena_save(&cx->scratch);
@@ -166,6 +174,25 @@ status group_table_add(ctx *cx, group_table *table, const batch *rows, uint64_t 
         arena_rewind(&cx->scratch, mark);
     }
     return OK;
+}
+
+/* The rows that a morsel spilled are numbered from its start again, though they follow those that it did not. */
+static status add_positioned_rows(ctx *cx, group_table *table, const batch *rows, new_groups_list *found) {
+    const uint64_t *positions = (const uint64_t *)batch_numbers(rows);
+    uint64_t half_a_morsel = (uint64_t)1 << (MORSEL_ROW_BITS - 1);
+    for (size_t start = 0, end = 0; start < rows->count; start = end) {
+        while (end < rows->count && (positions[end] ^ positions[start]) >> MORSEL_ROW_BITS == 0)
+            end++;
+        batch run;
+        TRY(batch_slice(&cx->scratch, rows, start, end - start, &run));
+        TRY(add_rows(cx, table, &run, positions[start] + half_a_morsel, found));
+    }
+    return OK;
+}
+
+status group_table_add(ctx *cx, group_table *table, const batch *rows, uint64_t position, new_groups_list *found) {
+    if (table->what->has_positions) return add_positioned_rows(cx, table, rows, found);
+    return add_rows(cx, table, rows, position, found);
 }
 
 status group_results(ctx *cx, const new_groups *groups, batch *out) {

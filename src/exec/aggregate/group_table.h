@@ -10,13 +10,19 @@ typedef struct grouping {
     column_list keys, columns;
     expr_list calls;
     type *key_types;
+    bool has_positions; /* one more column, last, says where each spilled row stood in the input */
 } grouping;
+
+static inline batch grouped_values(const grouping *what, const batch *rows) {
+    return (batch){rows->count, what->columns.count, rows->columns + what->keys.count};
+}
 
 typedef struct group_table {
     const grouping *what;
     keeper memory;
     key_table *keys;
     size_t count, capacity;
+    size_t key_bytes;
     void **states;    /* an array for each call */
     key_table **seen; /* for each DISTINCT call: the pairs of group and arguments so far */
 } group_table;
@@ -40,6 +46,14 @@ MUST_USE status append_groups(arena *scope, const new_groups_list *lists, size_t
 /* Aggregates a batch, whose first row is at `position`. Groups that are new to the table are added to `found`. */
 MUST_USE status group_table_add(ctx *cx, group_table *table, const batch *rows, uint64_t position,
                                 new_groups_list *found);
+
+/* The two steps of that. Without keys there is one group, and *ids is NULL. The second is for one call, in a table that
+ * has one group. */
+MUST_USE status find_groups(ctx *cx, group_table *table, const batch *rows, new_groups_list *found, uint32_t **ids);
+MUST_USE status group_table_update(ctx *cx, group_table *table, size_t call, const batch *rows, uint64_t position);
+
+/* The rows that brought the `added` new keys to a private key table that had `known`. */
+MUST_USE status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out);
 
 /* The keys, then the results, of the groups that were not absorbed. */
 MUST_USE status group_results(ctx *cx, const new_groups *groups, batch *out);

@@ -36,11 +36,16 @@ static size_t part_of(uint64_t hash) {
     return hash >> (64 - HASH_PART_BITS);
 }
 
+status hash_rows(ctx *cx, const batch *keys, uint64_t **out) {
+    TRY(NEW(&cx->scratch, *out, keys->count));
+    for (size_t i = 0; i < keys->width; i++)
+        TRY(mix_column(&cx->scratch, &keys->columns[i], *out));
+    return OK;
+}
+
 status split_by_hash(ctx *cx, arena *scope, const batch *keys, hash_split *out) {
     uint64_t *hashes;
-    TRY(NEW(&cx->scratch, hashes, keys->count));
-    for (size_t i = 0; i < keys->width; i++)
-        TRY(mix_column(&cx->scratch, &keys->columns[i], hashes));
+    TRY(hash_rows(cx, keys, &hashes));
     *out = (hash_split){0};
     for (size_t i = 0; i < keys->count; i++)
         out->starts[part_of(hashes[i]) + 1]++;

@@ -11,4 +11,7 @@ typedef struct hash_split {
     uint32_t starts[HASH_PARTS + 1];
 } hash_split;
 
+/* A hash of each row, in scratch memory, whose high bits are the good ones. */
+MUST_USE status hash_rows(ctx *cx, const batch *keys, uint64_t **out);
+
 MUST_USE status split_by_hash(ctx *cx, arena *scope, const batch *keys, hash_split *out);

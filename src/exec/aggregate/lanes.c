@@ -14,6 +14,7 @@ enum {
 
 typedef struct lanes {
     flow *input;
+    spool *rest; /* of the rows, once the tables are full */
     group_table *tables;
     atomic_size_t *turns; /* how many morsels each lane has finished */
     size_t count;
@@ -26,13 +27,23 @@ typedef struct lanes {
 typedef struct morsel_reader {
     group_table *table;
     new_groups_list *found;
+    spool *rest;
     size_t rows;
 } morsel_reader;
 
+static size_t table_cost(const group_table *table, footprint need) {
+    return table->keys ? pile_cost(&(pile){.row_count = table->count, .bytes = table->key_bytes}, need) : 0;
+}
+
 static status add_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
     morsel_reader *reader = sink;
+    spool *rest = reader->rest;
+    if (rest->overflowed) return spool_add(cx, rest, morsel, rows);
+    size_t cost = table_cost(reader->table, rest->need);
     TRY(group_table_add(cx, reader->table, rows, morsel_position(morsel) + reader->rows, reader->found));
     reader->rows += rows->count;
+    cost = table_cost(reader->table, rest->need) - cost;
+    if (cost && (rest->cost += cost) > rest->allowance) rest->overflowed = true;
     return OK;
 }
 
@@ -45,11 +56,12 @@ static status add_morsel(ctx *cx, void *job, size_t step) {
         TRY(check_interrupt(cx));
         sched_yield();
     }
-    morsel_reader reader = {&all->tables[lane], &all->found[morsel]};
+    morsel_reader reader = {&all->tables[lane], &all->found[morsel], all->rest};
+    all->rest->taken[morsel] = true;
     TRY(flow_read_morsel(cx, all->input, morsel, add_batch, &reader));
     if (morsel == 0) all->first_morsel_rows = reader.rows;
     atomic_fetch_add(&all->turns[lane], 1);
-    return OK;
+    return all->rest->overflowed ? STOP : OK;
 }
 
 static status add_morsels(ctx *cx, lanes *all, size_t first, size_t end) {
@@ -69,10 +81,11 @@ static bool has_many_groups(const ctx *cx, const lanes *all) {
            groups * MOST_ROWS_TO_SPLIT_PER_GROUP > (double)all->input->row_estimate;
 }
 
-status group_in_lanes(execution *run, const grouping *what, flow *input, size_t *morsels_read, new_groups_list *out) {
+status group_in_lanes(execution *run, const grouping *what, spool *rest, size_t *morsels_read, new_groups_list *out) {
     ctx *cx = run->cx;
+    flow *input = rest->source;
     size_t total = input->morsel_count;
-    lanes all = {.input = input, .count = cx->settings->threads};
+    lanes all = {.input = input, .rest = rest, .count = cx->settings->threads};
     all.dealt = input->backwards || grouping_has(what, aggregate_rounds);
     if (all.dealt && what->keys.count == 0) all.count = size_min(UNGROUPED_LANES, total + 1);
     TRY(group_tables_create(cx, run->scope, what, all.count, &all.tables));
@@ -82,7 +95,7 @@ status group_in_lanes(execution *run, const grouping *what, flow *input, size_t 
     bool may_split = what->keys.count > 0 && !input->backwards && total > MORSELS_OF_GROUPS * all.count;
     *morsels_read = may_split ? all.count : total;
     TRY(add_morsels(cx, &all, 0, *morsels_read));
-    if (may_split && !has_many_groups(cx, &all)) {
+    if (may_split && !rest->overflowed && !has_many_groups(cx, &all)) {
         TRY(add_morsels(cx, &all, *morsels_read, total));
         *morsels_read = total;
     }

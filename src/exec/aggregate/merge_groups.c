@@ -23,9 +23,18 @@ typedef struct merged_part {
     size_t owner_count;
 } merged_part;
 
+static void drop_absorbed(const new_groups *groups, hash_split *split) {
+    for (uint32_t part = 0, next = 0, kept = 0; part < HASH_PARTS; split->starts[++part] = kept)
+        for (; next < split->starts[part + 1]; next++)
+            if (!groups->absorbed[split->rows[next]]) split->rows[kept++] = split->rows[next];
+}
+
 static status split_groups(ctx *cx, void *job, size_t task) {
     merger *merging = job;
-    return split_by_hash(cx, &merging->arenas[cx->worker], &merging->all.items[task].keys, &merging->splits[task]);
+    const new_groups *groups = &merging->all.items[task];
+    TRY(split_by_hash(cx, &merging->arenas[cx->worker], &groups->keys, &merging->splits[task]));
+    if (memchr(groups->absorbed, true, groups->keys.count)) drop_absorbed(groups, &merging->splits[task]);
+    return OK;
 }
 
 typedef struct group_pair {

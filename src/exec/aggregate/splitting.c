@@ -5,19 +5,14 @@
 #include "exec/aggregate/hash_split.h"
 #include "exec/aggregate/strategy.h"
 
-typedef struct split_batch {
-    batch rows;
-    hash_split parts;
-} split_batch;
-
-typedef LIST(split_batch) split_batch_list;
+typedef LIST(hash_split) split_list;
 
 typedef struct splitter {
     const grouping *what;
     size_t part_count; /* HASH_PARTS, or 1 */
-    size_t morsel_count;
-    keeper *keepers; /* for each worker */
-    split_batch_list *morsels;
+    size_t first_morsel, morsel_count;
+    spool *held;
+    split_list *morsels;    /* for each, and each of its batches */
     group_table *tables;    /* for each part */
     new_groups_list *found; /* for each part */
 } splitter;
@@ -35,15 +30,24 @@ static status flatten_large_dictionaries(arena *scratch, batch *rows) {
 
 static status keep_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
     const splitter *op = sink;
-    keeper *holder = &op->keepers[cx->worker];
-    split_batch kept = {*rows, .parts.starts = {0, (uint32_t)rows->count}};
+    batch kept = *rows;
+    hash_split parts = {.starts = {0, (uint32_t)rows->count}};
+    if (op->held->overflowed) return spool_add(cx, op->held, morsel, rows);
     if (op->part_count > 1) {
-        TRY(split_by_hash(cx, &cx->scratch, &(batch){rows->count, op->what->keys.count, rows->columns}, &kept.parts));
-        TRY(batch_take(&cx->scratch, rows, kept.parts.rows, rows->count, &kept.rows));
-        TRY(flatten_large_dictionaries(&cx->scratch, &kept.rows));
+        TRY(split_by_hash(cx, &cx->scratch, &(batch){rows->count, op->what->keys.count, rows->columns}, &parts));
+        TRY(batch_take(&cx->scratch, rows, parts.rows, rows->count, &kept));
+        TRY(flatten_large_dictionaries(&cx->scratch, &kept));
     }
-    TRY(batch_keep(holder, &kept.rows, &kept.rows));
-    return PUSH(holder->scope, &op->morsels[morsel], kept);
+    TRY(spool_add(cx, op->held, morsel, &kept));
+    return PUSH(op->held->keepers[cx->worker].scope, &op->morsels[morsel], parts);
+}
+
+static status keep_morsel(ctx *cx, void *job, size_t task) {
+    splitter *op = job;
+    size_t morsel = op->held->base.backwards ? op->morsel_count - 1 - task : op->first_morsel + task;
+    op->held->taken[morsel] = true;
+    TRY(flow_read_morsel(cx, op->held->source, morsel, keep_batch, op));
+    return op->held->overflowed ? STOP : OK;
 }
 
 static status add_part(ctx *cx, void *job, size_t part) {
@@ -51,12 +55,12 @@ static status add_part(ctx *cx, void *job, size_t part) {
     for (size_t morsel = 0; morsel < op->morsel_count; morsel++) {
         uint64_t position = morsel_position(morsel);
         for (size_t i = 0; i < op->morsels[morsel].count; i++) {
-            const split_batch *kept = &op->morsels[morsel].items[i];
-            size_t start = kept->parts.starts[part], count = kept->parts.starts[part + 1] - start;
+            const uint32_t *starts = op->morsels[morsel].items[i].starts;
+            size_t start = starts[part], count = starts[part + 1] - start;
             if (count == 0) continue;
             arena_mark mark = arena_save(&cx->scratch);
             batch rows;
-            TRY(batch_slice(&cx->scratch, &kept->rows, start, count, &rows));
+            TRY(batch_slice(&cx->scratch, op->held->morsels[morsel].chunks.items[i].rows, start, count, &rows));
             TRY(group_table_add(cx, &op->tables[part], &rows, position, &op->found[part]));
             position += count;
             arena_rewind(&cx->scratch, mark);
@@ -66,21 +70,17 @@ static status add_part(ctx *cx, void *job, size_t part) {
     return OK;
 }
 
-status group_by_splitting(execution *run, const grouping *what, flow *input, size_t first, new_groups_list *out) {
+status group_by_splitting(execution *run, const grouping *what, spool *held, size_t first, new_groups_list *out) {
     ctx *cx = run->cx;
+    const flow *input = held->source;
     bool is_large = input->morsel_count > 1 || input->row_estimate > cx->settings->morsel_rows;
-    splitter op = {what, what->keys.count > 0 && is_large ? HASH_PARTS : 1, input->morsel_count};
+    splitter op = {what, what->keys.count > 0 && is_large ? HASH_PARTS : 1, first, input->morsel_count, held};
+    TRY(NEW(run->scope, op.morsels, op.morsel_count));
+    TRY(parallel_for(cx, op.morsel_count - first, keep_morsel, &op));
+    if (held->overflowed) return OK;
     TRY(group_tables_create(cx, run->scope, what, op.part_count, &op.tables));
     TRY(NEW(run->scope, op.found, op.part_count));
-    TRY(NEW(run->scope, op.morsels, op.morsel_count));
-    arena *arenas;
-    TRY(arena_children(run->scope, cx->settings->threads, &arenas));
-    TRY(NEW(run->scope, op.keepers, cx->settings->threads));
-    for (size_t i = 0; i < cx->settings->threads; i++)
-        op.keepers[i].scope = &arenas[i];
-    TRY(flow_run_range(cx, input, first, op.morsel_count, keep_batch, &op));
     TRY(parallel_for(cx, op.part_count, add_part, &op));
-    for (size_t i = 0; i < cx->settings->threads; i++)
-        arena_free(&arenas[i]);
+    spool_release(held);
     return append_groups(run->scope, op.found, op.part_count, out);
 }

@@ -108,44 +108,27 @@ status asof_join_create(execution *run, const plan *node, asof_join **out) {
     return key_table_create(run->cx, run->scope, key_types, node->keys.count, KEYS_SHARED, &join->keys);
 }
 
-static status open_operand(asof_join *join, const side *s, operand *out) {
-    const plan *node = join->node, *input = plan_input(node, s == &join->right);
-    *out =
-        (operand){.columns = input->columns, .time = s == &join->left ? node->asof.left_time : node->asof.right_time};
-    return open_plan(join->run, input, &out->input);
+static operand operand_of(const asof_join *join, const side *s, flow *rows) {
+    const asof_match *match = &join->node->asof;
+    bool is_right = s == &join->right;
+    return (operand){rows, plan_input(join->node, is_right)->columns, is_right ? match->right_time : match->left_time};
 }
 
-static status take_operand(asof_join *join, side *s, const operand *given) {
-    TRY(side_prepare(join, s, given->input, given->columns, given->time));
+static status take_operand(asof_join *join, side *s, operand given) {
+    TRY(side_prepare(join, s, given.input, given.columns, given.time));
     return side_find_segments(s);
 }
 
 status asof_open_side(asof_join *join, side *s) {
-    operand given;
-    TRY(open_operand(join, s, &given));
-    return take_operand(join, s, &given);
-}
-
-static status open_encoded_sides(asof_join *join) {
-    operand left, right;
-    TRY(open_operand(join, &join->left, &left));
-    TRY(open_operand(join, &join->right, &right));
-    TRY(encode_operands(join->run, &left, &right));
-    join->left_time = join->right_time = left.time->type;
-    TRY(take_operand(join, &join->left, &left));
-    return take_operand(join, &join->right, &right);
-}
-
-static status open_sides(asof_join *join) {
-    if (!type_has_order_code(join->left_time)) return open_encoded_sides(join);
-    TRY(asof_open_side(join, &join->left));
-    TRY(use_kept_index(join));
-    return join->kept ? OK : asof_open_side(join, &join->right);
+    flow *rows;
+    TRY(open_plan(join->run, plan_input(join->node, s == &join->right), &rows));
+    return take_operand(join, s, operand_of(join, s, rows));
 }
 
 static bool must_index_right(const asof_join *join) {
     const asof_match *match = &join->node->asof;
-    return join->residual || join->near_bound || (match->nearest && match->strict) || join->left.input->endless;
+    if (join->streams_left || join->left.input->endless) return true;
+    return join->residual || join->near_bound || (match->nearest && match->strict);
 }
 
 index_need asof_index_need(const asof_join *join, size_t right_rows) {
@@ -166,11 +149,40 @@ status asof_open_method(asof_join *join, flow **out) {
     return methods[join->run->cx->settings->asof_method](join, out);
 }
 
-status open_asof(execution *run, const plan *node, flow **out) {
+status asof_open_flows(execution *run, const plan *node, asof_inputs inputs, flow **out) {
     asof_join *join;
+    TRY(asof_join_create(run, node, &join));
+    join->streams_left = inputs.streams_left;
+    join->left.held = inputs.held ? inputs.held[0] : NULL;
+    join->right.held = inputs.held ? inputs.held[1] : NULL;
+    operand left = operand_of(join, &join->left, inputs.rows[0]),
+            right = operand_of(join, &join->right, inputs.rows[1]);
+    if (!type_has_order_code(join->left_time)) {
+        TRY(encode_operands(run, &left, &right));
+        join->left_time = join->right_time = left.time->type;
+    }
+    TRY(take_operand(join, &join->left, left));
+    TRY(take_operand(join, &join->right, right));
+    return asof_open_method(join, out);
+}
+
+/* Leaves *out NULL unless the right side's table has an index, or should. */
+static status open_with_kept_index(execution *run, const plan *node, flow *left, flow **out) {
+    asof_join *join;
+    if (!type_has_order_code(node->asof.left_time->type)) return OK;
+    TRY(asof_join_create(run, node, &join));
+    TRY(take_operand(join, &join->left, operand_of(join, &join->left, left)));
+    TRY(use_kept_index(join));
+    return join->kept ? asof_open_method(join, out) : OK;
+}
+
+status open_asof(execution *run, const plan *node, flow **out) {
+    flow *inputs[2];
     TRY(open_feature_chain(run, node, out));
     if (*out) return OK;
-    TRY(asof_join_create(run, node, &join));
-    TRY(open_sides(join));
-    return asof_open_method(join, out);
+    TRY(open_plan(run, plan_input(node, 0), &inputs[0]));
+    TRY(open_with_kept_index(run, node, inputs[0], out));
+    if (*out) return OK;
+    TRY(open_plan(run, plan_input(node, 1), &inputs[1]));
+    return asof_within_budget(run, node, inputs, out);
 }

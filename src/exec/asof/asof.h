@@ -28,7 +28,8 @@ typedef LIST(segment) segment_list;
 typedef struct side {
     struct asof_join *join;
     bool is_left;
-    flow *input; /* the payload, the time, the keys, and last a left side's filter */
+    flow *input;        /* the payload, the time, the keys, and last a left side's filter */
+    struct spool *held; /* under the input, unless the join is sure to fit in memory */
     column_list payload;
     size_t time_in_payload;           /* where the payload has the time as well, or NOT_FOUND */
     struct mapped_dictionary *recent; /* for each worker */
@@ -55,6 +56,7 @@ typedef struct asof_join {
     arena *arenas;               /* for each worker, as long as the join */
     expr *near_bound, *residual; /* the plan's, unless clocks change within the data */
     bool crosses_clock_change;
+    bool streams_left; /* because it would not fit in memory */
     ruler measure;
     column_list tested;      /* what the bounds and the residual read */
     const right_index *kept; /* by the right side's table, which is then not read */
@@ -119,6 +121,19 @@ MUST_USE status open_feature_chain(execution *run, const plan *top, flow **out);
 
 /* index_right.c */
 MUST_USE status index_right_side(asof_join *join, right_index *out);
+
+/* The left and the right. With spools for them, opening gives STOP if a side that must be read whole does not fit. */
+typedef struct asof_inputs {
+    flow **rows;
+    struct spool **held;
+    bool streams_left;
+} asof_inputs;
+
+MUST_USE status asof_open_flows(execution *run, const plan *node, asof_inputs inputs, flow **out);
+
+/* asof_budget.c */
+MUST_USE status asof_within_budget(execution *run, const plan *node, flow **inputs, flow **out);
+MUST_USE status side_reserve(side *s);
 
 /* normalise.c */
 MUST_USE status side_prepare(asof_join *join, side *s, flow *input, column_list columns, expr *time);

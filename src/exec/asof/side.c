@@ -176,6 +176,7 @@ static status list_wanted_keys(side *s, const batch_list *first_keys) {
 
 status side_collect(side *s) {
     if (s->collected) return OK;
+    TRY(side_reserve(s));
     execution *run = s->join->run;
     const expr_list *keys = &s->join->node->keys;
     size_t morsels = s->input->morsel_count;

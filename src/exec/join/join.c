@@ -66,13 +66,13 @@ static status read_with_leftovers(ctx *cx, flow *self, size_t morsel, receiver *
 
 /* Holds the left rows, and provides their distinct parameter values for the right side to read. */
 static status provide_domain(execution *run, const plan *node, flow **left) {
-    row_store rows, domain;
-    TRY(store_collect(run->cx, run->scope, *left, &rows));
-    TRY(store_scan(run->cx, run->scope, &rows, left));
+    pile rows, domain;
+    TRY(spool_whole(run, node, *left, &rows));
+    TRY(pile_scan(run->scope, rows, run->cx->settings->morsel_rows, false, left));
     plan *stored, *distinct;
     TRY(plan_stored(run->cx, run->scope, next_serial(run->cx), plan_input(node, 0)->columns, &stored));
     stored->columns = stored->made = plan_input(node, 0)->columns;
-    TRY(provide_rows(run, stored->source, &rows));
+    TRY(provide_pile(run, stored->source, rows));
     TRY(plan_new(run->scope, PLAN_AGGREGATE, stored, NULL, &distinct));
     for (size_t i = 0; i < node->domain_width; i++) {
         TRY(PUSH(run->scope, &distinct->keys, node->keys.items[i]));
@@ -81,23 +81,22 @@ static status provide_domain(execution *run, const plan *node, flow **left) {
     distinct->columns = distinct->key_columns;
     flow *values;
     TRY(open_plan(run, distinct, &values));
-    TRY(store_collect(run->cx, run->scope, values, &domain));
-    return provide_rows(run, node->source, &domain);
+    TRY(spool_whole(run, node, values, &domain));
+    return provide_pile(run, node->source, domain);
+}
+
+bool can_build_left(const plan *node) {
+    if (node->at_most_one || node->join == JOIN_MARK) return false;
+    return node->join < JOIN_SEMI || (!node->condition && node->keys.count > 0);
 }
 
 static bool should_build_left(const ctx *cx, const plan *node, const flow *left, const flow *right) {
     if (left->endless || right->endless) return right->endless;
-    if (node->at_most_one || node->join == JOIN_MARK) return false;
-    if (node->join >= JOIN_SEMI && (node->condition || node->keys.count == 0)) return false;
-    return right->row_estimate > cx->settings->batch_rows && right->row_estimate / 2 > left->row_estimate;
+    return can_build_left(node) && right->row_estimate > cx->settings->batch_rows &&
+           right->row_estimate / 2 > left->row_estimate;
 }
 
-static status collect_build_side(execution *run, const plan *node, flow *rows, build_side *out) {
-    /* An uncorrelated EXISTS is decided by one row, and a scalar subquery by two. */
-    size_t needed = SIZE_MAX;
-    if (node->keys.count == 0 && !node->condition && (node->at_most_one || node->join >= JOIN_SEMI))
-        needed = node->at_most_one ? 2 : 1;
-    TRY(store_collect_first(run->cx, run->scope, rows, needed, &out->store));
+static status number_build_rows(execution *run, build_side *out) {
     batch_list batches = out->store.batches;
     TRY(ALLOCATE(run->scope, out->first_rows, batches.count));
     for (size_t i = 0, row = 0; i < batches.count; row += batches.items[i++].count)
@@ -155,7 +154,7 @@ static status open_stage(execution *run, hash_join *op, flow *probe, bool builds
     if (op->build.store.row_count == 0 && !op->pads_probe) return open_nothing(run, out);
     TRY(build_indexes(run, op, builds_left));
     TRY(explain_method(run, op, builds_left));
-    if (has_leftovers) TRY(flow_forwards(run, &probe));
+    if (has_leftovers) TRY(flow_forwards(run, op->node, &probe));
     stage_init(&op->base, probe, push_pairs);
     if (kind >= JOIN_SEMI) op->base.push = builds_left ? push_marking_build : push_existence;
     *out = &op->base.base;
@@ -166,6 +165,23 @@ static status open_stage(execution *run, hash_join *op, flow *probe, bool builds
     return NEW(run->scope, op->matched, op->build.store.row_count);
 }
 
+static status build_and_probe(execution *run, const plan *node, row_store built, flow *probe, bool builds_left,
+                              flow **out) {
+    hash_join *op;
+    TRY(NEW(run->scope, op, 1));
+    op->node = node;
+    op->build = (build_side){built, plan_input(node, !builds_left)->columns};
+    op->probe_columns = plan_input(node, builds_left)->columns;
+    TRY(number_build_rows(run, &op->build));
+    return open_stage(run, op, probe, builds_left, out);
+}
+
+status join_in_memory(execution *run, const plan *node, flow **sides, bool builds_left, flow **out) {
+    row_store built;
+    TRY(store_collect(run->cx, run->scope, sides[!builds_left], &built));
+    return build_and_probe(run, node, built, sides[builds_left], builds_left, out);
+}
+
 status open_join(execution *run, const plan *node, flow **out) {
     flow *sides[2];
     TRY(open_plan(run, plan_input(node, 0), &sides[0]));
@@ -173,12 +189,19 @@ status open_join(execution *run, const plan *node, flow **out) {
         return open_nothing(run, out);
     if (node->source) TRY(provide_domain(run, node, &sides[0]));
     TRY(open_plan(run, plan_input(node, 1), &sides[1]));
+    /* An uncorrelated EXISTS is decided by one row, and a scalar subquery by two. */
+    if (node->keys.count == 0 && !node->condition && (node->at_most_one || node->join >= JOIN_SEMI))
+        TRY(limit_flow(run, node, 0, node->at_most_one ? 2 : 1, &sides[1]));
     bool builds_left = should_build_left(run->cx, node, sides[0], sides[1]);
-    hash_join *op;
-    TRY(NEW(run->scope, op, 1));
-    op->node = node;
-    op->build.columns = plan_input(node, !builds_left)->columns;
-    op->probe_columns = plan_input(node, builds_left)->columns;
-    TRY(collect_build_side(run, node, sides[!builds_left], &op->build));
-    return open_stage(run, op, sides[builds_left], builds_left, out);
+    if (sides[builds_left]->endless) return join_in_memory(run, node, sides, builds_left, out);
+    spool *held[2];
+    row_store built;
+    TRY(spool_create(run, node, sides[!builds_left], BUILD_NEED, spill_allowance(run->cx), &held[!builds_left]));
+    TRY(spool_fill_memory(run->cx, held[!builds_left]));
+    if (held[!builds_left]->overflowed) {
+        TRY(spool_create(run, node, sides[builds_left], BUILD_NEED, 0, &held[builds_left]));
+        return spill_join(run, node, held, out);
+    }
+    TRY(spool_store(run, held[!builds_left], &built));
+    return build_and_probe(run, node, built, sides[builds_left], builds_left, out);
 }

@@ -5,7 +5,7 @@
 
 #include "column/key_table.h"
 #include "exec/join/least_tree.h"
-#include "exec/operator.h"
+#include "exec/spill/spool.h"
 
 typedef struct build_side {
     row_store store;
@@ -132,6 +132,15 @@ typedef struct hash_join {
     expr_list wildcards;
     join_index null_rows, all_rows;
 } hash_join;
+
+#define BUILD_NEED ((footprint){.copies = 1, .row_bytes = 48})
+
+/* join.c */
+bool can_build_left(const plan *node);
+MUST_USE status join_in_memory(execution *run, const plan *node, flow **sides, bool builds_left, flow **out);
+
+/* join_spill.c */
+MUST_USE status spill_join(execution *run, const plan *node, spool **inputs, flow **out);
 
 /* Row i of the result is probe_rows[i] with refs[i]. Without `probe_rows`, it is row i of `rows`. */
 typedef struct pairs {

@@ -114,9 +114,7 @@ static status pad_unmatched(ctx *cx, const hash_join *op, progress *state, pairs
             padded.refs[padded.count++] = NO_ROW;
         }
         if (i == found->count) break;
-        if (op->node->at_most_one && state->unsettled > row)
-            return fail(cx, ERR_SCALAR_SUBQUERY_TOO_MANY_ROWS, op->node->at,
-                        "A scalar subquery gave more than one row.");
+        if (op->node->at_most_one && state->unsettled > row) return fail_many_rows(cx, op->node);
         state->unsettled = row + 1;
         padded.probe_rows[padded.count] = (uint32_t)row;
         padded.refs[padded.count++] = found->refs[i];

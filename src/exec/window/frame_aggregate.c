@@ -16,7 +16,7 @@ static status slice_rows(const window_rows *in, size_t start, size_t count, aggr
     TRY(ALLOCATE(&in->cx->scratch, operands, width));
     for (size_t i = 0; i < width; i++)
         TRY(vector_slice(&in->cx->scratch, &in->operands[i], start, count, &operands[i]));
-    *out = (aggregate_rows){.operands = operands, .count = count, .position = start + 1};
+    *out = (aggregate_rows){.operands = operands, .count = count, .position = in->around.rows_before + start + 1};
     if (in->filtered_out) out->skipped = in->filtered_out + start;
     return OK;
 }
@@ -35,7 +35,7 @@ static status add_rows(const window_rows *in, arena *scope, void *states, const 
     return check_interrupt(in->cx);
 }
 
-status aggregate_partitions(const window_rows *in, result_writer *out) {
+status aggregate_partitions(const window_rows *in, void *known_state, result_writer *out) {
     arena *scratch = &in->cx->scratch, *scope;
     size_t partition_count = in->partitions.count - 1;
     uint32_t *groups;
@@ -44,9 +44,10 @@ status aggregate_partitions(const window_rows *in, result_writer *out) {
     for (size_t i = 0; i < partition_count; i++)
         for (size_t row = in->partitions.items[i]; row < in->partitions.items[i + 1]; row++)
             groups[row] = (uint32_t)i;
-    void *states = arena_new(scratch, partition_count, aggregate_methods_of(in->call)->state_size);
+    void *states =
+        known_state ? known_state : arena_new(scratch, partition_count, aggregate_methods_of(in->call)->state_size);
     TRY(allocated(states));
-    TRY(add_rows(in, scope, states, partition_count > 1 ? groups : NULL, 0, in->count));
+    if (!known_state) TRY(add_rows(in, scope, states, partition_count > 1 ? groups : NULL, 0, in->count));
 
     /* Kept first, so that all the rows of a partition share one copy of a long result. */
     vector results;
@@ -137,8 +138,14 @@ static status slide_over_block(slider *s, size_t first, size_t count, datum *res
     const uint32_t *starts = s->in->frame_starts + first, *ends = s->in->frame_ends + first;
     const aggregate_methods *methods = aggregate_methods_of(s->in->call);
     TRY(hold_rows(s, s->growing ? size_max(starts[0], s->back_end) : starts[0], ends[count - 1]));
-    for (size_t i = 0; i < count; i++)
-        TRY(methods->finish(&s->context, slide(s, starts[i], ends[i]), &results[i]));
+    for (size_t i = 0; i < count; i++) {
+        void *state = slide(s, starts[i], ends[i]);
+        if (s->in->later_state) {
+            state = memmove(s->whole, state, s->state_size);
+            methods->merge(&s->context, state, s->in->later_state);
+        }
+        TRY(methods->finish(&s->context, state, &results[i]));
+    }
     return OK;
 }
 
@@ -234,6 +241,7 @@ status aggregate_frames(const window_rows *in, size_t frame_count, result_writer
     s.block_memory = &arenas[1];
     TRY(NEW(scratch, s.back, s.state_size));
     TRY(NEW(scratch, s.whole, s.state_size));
+    if (in->earlier_state) memcpy(s.back, in->earlier_state, s.state_size);
     classify_frames(&s, frame_count);
     for (size_t first = 0; first < frame_count; first += MAX_BATCH_ROWS) {
         size_t count = size_min(MAX_BATCH_ROWS, frame_count - first);

@@ -24,6 +24,12 @@ static inline int compare_to_limit(const range_search *search, size_t key_row, s
     return search->order.descending ? -order : order;
 }
 
+int compare_with_frame_limit(const windowing *all, const batch *rows, size_t row, const vector *limits,
+                             size_t limit_row) {
+    sort_column order = all->keys[all->key_count - 1];
+    return compare_to_limit(&(range_search){rows->columns[order.column], *limits, .order = order}, row, limit_row);
+}
+
 static status start_search(ctx *cx, const windowing *all, operand_source limit, row_choice rows, range_search *out) {
     *out = (range_search){.order = all->keys[all->key_count - 1]};
     operand_source key = {all->node->order.items[0].key, out->order.column};

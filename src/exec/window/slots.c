@@ -5,7 +5,7 @@
 enum { DEEPEST_LAG = 16 };
 
 static row_choice whole_batch(const swept_batch *rows) {
-    return (row_choice){.count = rows->count, .whole = &rows->all->store.batches.items[rows->index]};
+    return whole_rows(&rows->all->store.batches.items[rows->index]);
 }
 
 /* For lag and counter_diff, a slot holds the latest rows that count, newest first, each as its reference plus 1. */

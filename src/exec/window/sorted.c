@@ -31,7 +31,8 @@ static status describe_rows(ctx *cx, const sorted_windows *op, partition_run run
     const uint16_t *equal_keys = op->sorted.equal_keys + run.start;
     for (size_t row = 0, key_count = op->all->key_count; row < run.count; row++)
         starts_peers[row] = equal_keys[row] < key_count;
-    starts_peers[0] = true;
+    if (op->all->block) out->around = op->all->block->around;
+    starts_peers[0] = out->around.peers_before == 0;
     for (size_t row = 0; row < run.count; row++)
         if (starts_partition(op, run.start + row)) TRY(PUSH(&cx->scratch, &out->partitions, row));
     return PUSH(&cx->scratch, &out->partitions, run.count);
@@ -74,6 +75,26 @@ static status compute_picks(const window_rows *in, result_writer *out) {
     return OK;
 }
 
+/* A frame that starts with the partition has its nth value once it reaches that row. */
+static status repeat_nth_value(const window_rows *in, const block_column *known, bool ends_unbounded,
+                               result_writer *out) {
+    for (size_t start = 0; start < in->count; start += MAX_BATCH_ROWS) {
+        arena_mark mark = arena_save(&in->cx->scratch);
+        size_t count = size_min(MAX_BATCH_ROWS, in->count - start);
+        datum *values;
+        vector block;
+        TRY(ALLOCATE(&in->cx->scratch, values, count));
+        for (size_t i = 0; i < count; i++) {
+            size_t end = ends_unbounded ? SIZE_MAX : in->around.rows_before + in->frame_ends[start + i];
+            values[i] = known->nth_row < end ? known->nth_value : NULL_DATUM;
+        }
+        TRY(vector_from_datums(&in->cx->scratch, in->call->type, values, count, &block));
+        TRY(write_results(out, &block));
+        arena_rewind(&in->cx->scratch, mark);
+    }
+    return OK;
+}
+
 static status compute_column(const windowing *all, const window_column *column, const row_ref *refs, window_rows rows,
                              result_writer *out) {
     row_choice choice = {refs, rows.count};
@@ -83,9 +104,16 @@ static status compute_column(const windowing *all, const window_column *column, 
     rows.call = column->call;
     rows.operands = operands;
     const window_methods *methods = window_methods_of(column->call);
-    if (!methods && frame_is_whole_partition(frame_of_window(column->window))) return aggregate_partitions(&rows, out);
+    window_frame shape = frame_of_window(column->window);
+    const block_column *known = all->block ? &all->block->columns[out->column] : NULL;
+    void *state = known ? known->state : NULL;
+    bool starts_unbounded = shape.start == BOUND_UNBOUNDED_PRECEDING;
+    if (!methods && frame_is_whole_partition(shape)) return aggregate_partitions(&rows, state, out);
+    *(starts_unbounded ? &rows.earlier_state : &rows.later_state) = state;
     if (!methods || methods->frame == TAKES_ANY_FRAME) TRY(find_frames(all, column, refs, &rows));
     if (!methods) return aggregate_frames(&rows, rows.count, out);
+    if (known && methods->pick && starts_unbounded)
+        return repeat_nth_value(&rows, known, shape.end == BOUND_UNBOUNDED_FOLLOWING, out);
     return methods->compute ? compute_ranks(&rows, out) : compute_picks(&rows, out);
 }
 
@@ -130,12 +158,7 @@ static status allocate_results(ctx *cx, arena *scope, sorted_windows *op) {
     TRY(ALLOCATE(scope, op->result_refs, store->batches.count));
     for (size_t i = 0; i < store->batches.count; refs += store->batches.items[i++].count)
         op->result_refs[i] = refs;
-    arena *arenas;
-    TRY(arena_children(scope, cx->settings->threads, &arenas));
-    TRY(NEW(scope, op->keepers, cx->settings->threads));
-    for (size_t i = 0; i < cx->settings->threads; i++)
-        op->keepers[i].scope = &arenas[i];
-    return OK;
+    return keepers_create(cx, scope, &op->keepers);
 }
 
 static status read_in_input_order(ctx *cx, flow *self, size_t morsel, receiver *to) {
@@ -144,6 +167,8 @@ static status read_in_input_order(ctx *cx, flow *self, size_t morsel, receiver *
     batch_list stored = op->all->store.batches;
     size_t first = morsel * op->batches_per_morsel;
     for (size_t index = first; index < size_min(first + op->batches_per_morsel, stored.count); index++) {
+        const window_block *block = op->all->block;
+        if (block && (index < block->first_wanted || index >= block->end_wanted)) continue;
         arena_mark mark = arena_save(&cx->scratch);
         vector *results;
         TRY(ALLOCATE(&cx->scratch, results, made.count));

@@ -3,6 +3,8 @@
 #include "exec/window/windowing.h"
 #include "function/aggregate/aggregate.h"
 
+enum { SORTING_BYTES_PER_ROW = 32 };
+
 status read_operand(ctx *cx, const windowing *all, operand_source source, row_choice rows, vector *out) {
     if (source.column == NOT_FOUND)
         return vector_constant(&cx->scratch, source.value->type, &source.value->value, rows.count, out);
@@ -45,6 +47,8 @@ status emit_windowed(ctx *cx, const windowing *all, size_t batch_index, vector *
     for (size_t i = 0; i < all->passing.count; i++)
         rows.columns[i].stable = true;
     TRY(select_columns(cx, &rows, all->made, all->node->columns, &rows));
+    batch numbers = {rows.count, 1, all->store.batches.items[batch_index].columns + all->width};
+    if (all->numbered) TRY(batch_concatenate_columns(&cx->scratch, &rows, &numbers, &rows));
     return emit(cx, to, &rows);
 }
 
@@ -85,6 +89,13 @@ static status plan_storage(execution *run, windowing *all, expr_list *stored) {
     return OK;
 }
 
+status compute_windows(execution *run, const windowing *all, flow **out) {
+    TRY(sweep_windows(run, all, out));
+    if (*out) return explain_note(run, all->node, "swept: the rows were in order");
+    TRY(sort_windows(run, all, out));
+    return explain_note(run, all->node, "sorted");
+}
+
 status open_window(execution *run, const plan *node, flow **out) {
     const plan *input = plan_input(node, 0);
     expr_list stored = {0};
@@ -99,9 +110,12 @@ status open_window(execution *run, const plan *node, flow **out) {
     }
     TRY(plan_storage(run, all, &stored));
     TRY(project_flow(run->scope, rows, input->columns, stored, &rows));
-    TRY(store_collect(run->cx, run->scope, rows, &all->store));
-    TRY(sweep_windows(run, all, out));
-    if (*out) return explain_note(run, node, "swept: the rows were in order");
-    TRY(sort_windows(run, all, out));
-    return explain_note(run, node, "sorted");
+    all->width = stored.count;
+    spool *held;
+    footprint need = {.copies = 2, .row_bytes = SORTING_BYTES_PER_ROW + node->exprs.count * sizeof(int64_t)};
+    TRY(spool_create(run, node, rows, need, spill_allowance(run->cx), &held));
+    TRY(spool_fill_memory(run->cx, held));
+    if (held->overflowed) return spill_windows(run, all, held, out);
+    TRY(spool_store(run, held, &all->store));
+    return compute_windows(run, all, out);
 }

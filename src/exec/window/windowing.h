@@ -1,8 +1,8 @@
 /* windowing.h: what the two methods of computing windows share. Both give the rows in input order. */
 #pragma once
 
-#include "exec/operator.h"
 #include "exec/sort/sort.h"
+#include "exec/spill/spool.h"
 #include "function/window/window.h"
 
 /* Where an operand's values are. Constants are not stored. */
@@ -19,6 +19,20 @@ typedef struct window_column {
     operand_source bounds[2]; /* of a RANGE frame, where they have offsets */
 } window_column;
 
+/* What one window column needs to know of the rows around a block. */
+typedef struct block_column {
+    void *state; /* an aggregate's: of those on the side where its frame is unbounded, or else of the whole partition */
+    size_t nth_row; /* of nth_value, in the partition; SIZE_MAX if there is none */
+    datum nth_value;
+} block_column;
+
+/* A stretch of a sorted partition that is too large for memory. */
+typedef struct window_block {
+    size_t first_wanted, end_wanted; /* the other batches are margins, and are not emitted */
+    window_surroundings around;
+    block_column *columns;
+} window_block;
+
 typedef struct windowing {
     const plan *node;
     column_list passing; /* the store's first columns */
@@ -26,7 +40,10 @@ typedef struct windowing {
     row_store store;
     sort_column *keys; /* the partition keys, then the order */
     size_t key_count;
-    window_column *columns; /* for each of node->exprs */
+    window_column *columns;    /* for each of node->exprs */
+    size_t width;              /* of the store */
+    bool numbered;             /* the store has one more column, which is emitted last */
+    const window_block *block; /* if that is all that the store holds */
 } windowing;
 
 /* The values in the listed rows, or else in one stored batch. */
@@ -35,6 +52,10 @@ typedef struct row_choice {
     size_t count;
     const batch *whole;
 } row_choice;
+
+static inline row_choice whole_rows(const batch *rows) {
+    return (row_choice){.count = rows->count, .whole = rows};
+}
 
 MUST_USE status read_operand(ctx *cx, const windowing *all, operand_source source, row_choice rows, vector *out);
 MUST_USE status read_operands(ctx *cx, const windowing *all, const window_column *column, row_choice rows,
@@ -53,3 +74,8 @@ MUST_USE status emit_windowed(ctx *cx, const windowing *all, size_t batch_index,
 MUST_USE status sweep_windows(execution *run, const windowing *all, flow **out);
 
 MUST_USE status sort_windows(execution *run, const windowing *all, flow **out);
+
+/* Picks one of those two. */
+MUST_USE status compute_windows(execution *run, const windowing *all, flow **out);
+
+MUST_USE status spill_windows(execution *run, const windowing *all, spool *input, flow **out);

@@ -55,6 +55,7 @@ typedef struct aggregate_methods {
     const function *when_ordered;
 
     bool rounds;               /* a floating-point result depends on how the rows were split among states */
+    bool ignores_order;        /* any other result is the same whatever the order of the rows */
     bool takes_within_group;   /* `bind` finds the keys in call->order */
     bool takes_null_treatment; /* IGNORE NULLS and RESPECT NULLS */
     bool ignores_nulls;        /* unless told to respect them */
@@ -65,6 +66,10 @@ static inline const aggregate_methods *aggregate_methods_of(const expr *call) {
 }
 static inline bool aggregate_rounds(const expr *call) {
     return aggregate_methods_of(call)->rounds && type_is_floating(call->type);
+}
+static inline bool aggregate_sees_order(const expr *call) {
+    return !aggregate_methods_of(call)->ignores_order || type_is_floating(call->type) || type_is_nested(call->type) ||
+           !expr_is_deterministic(call);
 }
 static inline size_t aggregate_operand_count(const expr *call) {
     return call->args.count + call->order.count;

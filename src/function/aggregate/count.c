@@ -39,12 +39,14 @@ static const aggregate_methods count_methods = {.state_size = sizeof(int64_t),
                                                 .archive = archive_plain_state,
                                                 .update = count_rows,
                                                 .merge = merge_counts,
-                                                .finish = finish_count};
+                                                .finish = finish_count,
+                                                .ignores_order = true};
 static const aggregate_methods count_if_methods = {.state_size = sizeof(int64_t),
                                                    .archive = archive_plain_state,
                                                    .update = count_true_rows,
                                                    .merge = merge_counts,
-                                                   .finish = finish_count};
+                                                   .finish = finish_count,
+                                                   .ignores_order = true};
 
 typedef enum bit_operator { BITS_AND, BITS_OR, BITS_XOR } bit_operator;
 
@@ -89,7 +91,8 @@ static const aggregate_methods bit_methods = {.state_size = sizeof(bits),
                                               .archive = archive_plain_state,
                                               .update = update_bits,
                                               .merge = merge_bits,
-                                              .finish = finish_bits};
+                                              .finish = finish_bits,
+                                              .ignores_order = true};
 
 #define BIT_AGGREGATE(name, how)                                                                                       \
     AGGREGATE(name, bit_methods), .signature = "(expr INTEGRAL) -> expr", .flags = FN_STRICT, .variant = (how)

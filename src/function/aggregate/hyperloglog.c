@@ -120,7 +120,8 @@ static status bind_estimate(binding *b) {
 static const aggregate_methods estimate_methods = {.state_size = sizeof(uint8_t *),
                                                    .archive = archive_registers,
                                                    .update = update_registers,
-                                                   .finish = finish_estimate};
+                                                   .finish = finish_estimate,
+                                                   .ignores_order = true};
 
 const function hyperloglog_functions[] = {
     {AGGREGATE("approx_count_distinct", estimate_methods), .signature = "(expr ANY, relativeSD ANY?) -> BIGINT",

@@ -96,7 +96,8 @@ static const aggregate_methods extreme_methods = {.state_size = sizeof(choice),
                                                   .archive = archive_choice,
                                                   .update = update_extreme,
                                                   .merge = merge_extremes,
-                                                  .finish = finish_choice};
+                                                  .finish = finish_choice,
+                                                  .ignores_order = true};
 static const aggregate_methods position_methods = {.state_size = sizeof(choice),
                                                    .archive = archive_choice,
                                                    .update = update_by_position,

@@ -94,7 +94,7 @@ static status finish_word(const aggregation *in, void *state, datum *out) {
 #define WORD_METHODS                                                                                                   \
     .state_size = sizeof(picked_word), .archive = archive_plain_state, .merge = merge_words, .finish = finish_word
 
-static const aggregate_methods by_value = {WORD_METHODS, .update = update_by_value};
+static const aggregate_methods by_value = {WORD_METHODS, .update = update_by_value, .ignores_order = true};
 static const aggregate_methods by_position = {WORD_METHODS, .update = update_by_position};
 static const aggregate_methods by_key = {WORD_METHODS, .update = update_by_key};
 

@@ -196,13 +196,15 @@ static const aggregate_methods sum_methods = {.state_size = sizeof(total),
                                               .update = update_totals,
                                               .merge = merge_totals,
                                               .finish = finish_sum,
-                                              .rounds = true};
+                                              .rounds = true,
+                                              .ignores_order = true};
 static const aggregate_methods average_methods = {.state_size = sizeof(total),
                                                   .archive = archive_plain_state,
                                                   .update = update_totals,
                                                   .merge = merge_totals,
                                                   .finish = finish_average,
-                                                  .rounds = true};
+                                                  .rounds = true,
+                                                  .ignores_order = true};
 
 #define SUM(name)                                                                                                      \
     AGGREGATE(name, sum_methods), .signature = "(expr ANY) -> a wider number, or the interval", .bind = bind_sum

@@ -2,14 +2,20 @@
 #include "function/aggregate/parameters.h"
 #include "function/window/window.h"
 
+static size_t partition_size(const window_rows *in, const size_t *bound) {
+    return in->around.rows_before + bound[1] - bound[0] + in->around.rows_after;
+}
+
 static void rank_rows(const window_rows *in, vector *out) {
     int32_t *ranks = out->data;
     int64_t how = in->call->variant;
+    size_t earlier = in->around.rows_before;
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
-        int32_t rank = 0;
+        int32_t rank =
+            (int32_t)(how == RANK_DENSELY ? in->around.groups_before : earlier - in->around.peers_before + 1);
         for (size_t row = bound[0]; row < bound[1]; row++) {
             if (how == NUMBER_ROWS || in->starts_peers[row])
-                rank = how == RANK_DENSELY ? rank + 1 : (int32_t)(row - bound[0] + 1);
+                rank = how == RANK_DENSELY ? rank + 1 : (int32_t)(earlier + row - bound[0] + 1);
             ranks[row] = rank;
         }
     }
@@ -17,10 +23,11 @@ static void rank_rows(const window_rows *in, vector *out) {
 
 static void rank_as_fraction(const window_rows *in, vector *out) {
     double *fractions = out->data;
+    size_t earlier = in->around.rows_before;
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
-        size_t others = size_max(bound[1] - bound[0] - 1, 1), before = 0;
+        size_t others = size_max(partition_size(in, bound) - 1, 1), before = earlier - in->around.peers_before;
         for (size_t row = bound[0]; row < bound[1]; row++) {
-            if (in->starts_peers[row]) before = row - bound[0];
+            if (in->starts_peers[row]) before = earlier + row - bound[0];
             fractions[row] = (double)before / (double)others;
         }
     }
@@ -28,11 +35,12 @@ static void rank_as_fraction(const window_rows *in, vector *out) {
 
 static void cumulative_distribution(const window_rows *in, vector *out) {
     double *fractions = out->data;
+    size_t earlier = in->around.rows_before;
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
-        size_t size = bound[1] - bound[0], through = size;
+        size_t size = partition_size(in, bound), through = size - in->around.rows_after + in->around.peers_after;
         for (size_t row = bound[1]; row-- > bound[0];) {
             fractions[row] = (double)through / (double)size;
-            if (in->starts_peers[row]) through = row - bound[0];
+            if (in->starts_peers[row]) through = earlier + row - bound[0];
         }
     }
 }
@@ -42,9 +50,10 @@ static void deal_into_buckets(const window_rows *in, vector *out) {
     int32_t *buckets = out->data;
     size_t bucket_count = (size_t)in->call->variant;
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
-        size_t size = bound[1] - bound[0], bucket = 0, room = 0;
-        for (size_t row = bound[0]; row < bound[1]; row++, room--) {
-            if (room == 0) room = size / bucket_count + (bucket++ < size % bucket_count);
+        size_t size = partition_size(in, bound), bucket = 0, dealt = 0;
+        for (size_t row = bound[0], place = in->around.rows_before; row < bound[1]; row++, place++) {
+            while (dealt <= place)
+                dealt += size / bucket_count + (bucket++ < size % bucket_count);
             buckets[row] = (int32_t)bucket;
         }
     }

@@ -31,7 +31,14 @@ static inline bool frame_is_whole_partition(window_frame shape) {
     return shape.start == BOUND_UNBOUNDED_PRECEDING && shape.end == BOUND_UNBOUNDED_FOLLOWING;
 }
 
-/* Whole partitions, in order. Results go in cx->scratch. */
+/* The rest of a partition, where it is too large to be given whole. All zeros otherwise. */
+typedef struct window_surroundings {
+    size_t rows_before, rows_after;
+    size_t peers_before, peers_after; /* those of them that tie with the first given row, and with the last */
+    size_t groups_before;             /* of peers, that start among the rows before */
+} window_surroundings;
+
+/* Whole partitions, or one stretch of one, in order. Results go in cx->scratch. */
 typedef struct window_rows {
     ctx *cx;
     const expr *call;
@@ -41,6 +48,9 @@ typedef struct window_rows {
     const uint8_t *starts_peers;               /* for each row: whether it does not tie with the one before */
     const uint32_t *frame_starts, *frame_ends; /* for functions that read the frame; neither ever decreases */
     const uint8_t *filtered_out;               /* by an aggregate's FILTER, if it has one */
+    window_surroundings around;
+    void *earlier_state,
+        *later_state; /* of the surrounding rows, on the side where an aggregate's frame is unbounded */
 } window_rows;
 
 /* At most a batch of rows, each with the row that was picked for it. */

@@ -108,8 +108,7 @@ status open_for_step(const operator_step *in, const plan *node, flow **out) {
     execution *run;
     TRY(NEW(in->scope, run, 1));
     *run = (execution){in->cx, in->scope};
-    TRY(open_plan(run, node, out));
-    return flow_forwards(run, out);
+    return open_in_order(run, node, out);
 }
 
 status state_table_add_field(arena *scope, state_table *saved, type t) {
