@@ -7,13 +7,22 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 JARS = Path(__file__).resolve().parent.parent / "build" / "jars"
 BROKER_ARTIFACTS = ["org.apache.kafka:kafka_2.13:4.4.0", "org.slf4j:slf4j-simple:1.7.36"]
+SPARK_ARTIFACTS = [
+    "org.apache.spark:spark-sql-kafka-0-10_2.13:4.3.0",
+    "org.apache.spark:spark-token-provider-kafka-0-10_2.13:4.3.0",
+    "org.apache.kafka:kafka-clients:3.9.2",
+    "org.apache.commons:commons-pool2:2.13.1",
+]
 USER, PASSWORD = "reader", 'pass "word"; 42'
 START_SECONDS = 180
 
@@ -37,6 +46,23 @@ def fetch_jars(name: str, artifacts: list[str], *, transitive: bool = True) -> P
         )
         Path(work, "fetched").rename(folder)
     return folder
+
+
+def spark_session(conf: dict[str, str]) -> Any:
+    """A local Spark with its Kafka connector, as a peer."""
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.driver.extraClassPath": f"{fetch_jars('spark-kafka-4.3.0', SPARK_ARTIFACTS, transitive=False)}/*",
+        "spark.driver.memory": "4g",
+        "spark.log.level": "ERROR",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    return SparkSession.builder.master("local[*]").config(map=settings | conf).getOrCreate()
 
 
 def free_ports(count: int) -> list[int]:
@@ -118,6 +144,18 @@ class Broker:
                 self.kill()
                 raise RuntimeError(f"The broker did not start:\n{log.read_text()[-3000:]}")
             time.sleep(0.1)
+
+    @cached_property
+    def admin(self) -> Any:
+        from confluent_kafka.admin import AdminClient
+
+        return AdminClient({"bootstrap.servers": self.address, "log_level": 0, "reconnect.backoff.max.ms": 500})
+
+    def create_topic(self, name: str, partitions: int = 1) -> str:
+        from confluent_kafka.admin import NewTopic
+
+        self.admin.create_topics([NewTopic(name, partitions)], operation_timeout=30)[name].result()
+        return name
 
     def kill(self) -> None:
         """As a crash would. The data stays, and `start` brings it back on the same ports."""

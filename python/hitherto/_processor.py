@@ -179,7 +179,7 @@ class Run:
     ) -> None:
         make_reader, make_writer = _rows_reader, _rows_writer
         if pandas:
-            from ._frames import frame_reader, frame_writer
+            from ._pandas_rows import frame_reader, frame_writer
 
             make_reader, make_writer = frame_reader, frame_writer
         self._processor, self._handle = copy.copy(processor), handle
