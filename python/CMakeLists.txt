@@ -7,7 +7,7 @@ set_target_properties(_native PROPERTIES SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTOR
 install(TARGETS _native DESTINATION hitherto COMPONENT python EXCLUDE_FROM_ALL)
 
 # The build tree's python/ folder is importable as it stands.
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hitherto/*.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hitherto/*.py)
 foreach(module ${modules})
   configure_file(${module} ${module} COPYONLY)
 endforeach()

@@ -44,6 +44,8 @@ static status parse_show(parser *p, ast_utility *utility, ast_statement *out) {
     if (skip(p, "CURRENT NAMESPACE") || skip(p, "CURRENT SCHEMA") || skip(p, "CURRENT DATABASE")) return OK;
     if (token_in(peek(p, 0), "CREATE PARTITIONS TABLE TBLPROPERTIES PROCEDURES COLLATIONS"))
         return fail_unsupported(p->cx, next_span(p), "this form of SHOW");
+    utility->kind = looking_at(p, "ASOF") ? UTILITY_SHOW_ASOF_CANDIDATES : UTILITY_SHOW_PARTITIONING;
+    if (skip(p, "PARTITIONING") || skip(p, "ASOF CANDIDATES")) return parse_query(p, &out->query);
     utility->kind = UTILITY_SHOW_COLUMNS;
     if (!skip(p, "COLUMNS IN") && !skip(p, "COLUMNS FROM"))
         return syntax_error(p, "TABLES, VIEWS, FUNCTIONS or COLUMNS IN");

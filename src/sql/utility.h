@@ -10,10 +10,12 @@ typedef enum utility_kind {
     UTILITY_SHOW_SCHEMAS,
     UTILITY_SHOW_CATALOGS,
     UTILITY_SHOW_CURRENT_SCHEMA,
-    UTILITY_SHOW_COLUMNS,      /* of the statement's `query` */
-    UTILITY_DESCRIBE_QUERY,    /* the same */
-    UTILITY_DESCRIBE_FUNCTION, /* the statement's `name` */
-    UTILITY_NO_EFFECT,         /* the table that the statement names, if any, must exist */
+    UTILITY_SHOW_COLUMNS,         /* of the statement's `query` */
+    UTILITY_DESCRIBE_QUERY,       /* the same */
+    UTILITY_SHOW_PARTITIONING,    /* the same */
+    UTILITY_SHOW_ASOF_CANDIDATES, /* the same */
+    UTILITY_DESCRIBE_FUNCTION,    /* the statement's `name` */
+    UTILITY_NO_EFFECT,            /* the table that the statement names, if any, must exist */
 } utility_kind;
 
 typedef struct ast_utility {

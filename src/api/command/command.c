@@ -43,6 +43,8 @@ static status run_utility(const command_run *run) {
     case UTILITY_SHOW_CURRENT_SCHEMA:
         TRY(answer_start(run, "catalog STRING, namespace STRING"));
         return answer_add_pair(run, STR("spark_catalog"), STR("default"));
+    case UTILITY_SHOW_PARTITIONING: return show_partitioning(run);
+    case UTILITY_SHOW_ASOF_CANDIDATES: return show_asof_candidates(run);
     case UTILITY_DESCRIBE_QUERY: return describe_query(run);
     case UTILITY_DESCRIBE_FUNCTION: return describe_function(run);
     default: return check_table(run);

@@ -31,6 +31,10 @@ MUST_USE status run_insert(const command_run *run);
 MUST_USE status run_copy(const command_run *run);
 MUST_USE status append_query(const command_run *run, table *target, plan *query);
 
+/* partitioning.c */
+MUST_USE status show_partitioning(const command_run *run);
+MUST_USE status show_asof_candidates(const command_run *run);
+
 /* set.c */
 MUST_USE status run_set(const command_run *run);
 MUST_USE status run_reset(const command_run *run);
