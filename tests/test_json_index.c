@@ -1,11 +1,11 @@
-/* test_json_index.c: each JSON index kernel agrees with the scanner that reads every byte, on random documents and on
+/* test_json_index.c: the JSON index agrees with the scanner that reads every byte, on random documents and on
  * damaged copies of them. */
 #include "support.h"
 #include "value/json/path.h"
 
 #include <stdlib.h>
 
-enum { DOCUMENTS = 600, DAMAGED_COPIES = 12, MOST_NODES = 16 };
+enum { DOCUMENTS = 1000, DAMAGED_COPIES = 12, MOST_NODES = 16 };
 
 typedef struct author {
     uint64_t random;
@@ -26,11 +26,15 @@ static void write_gap(author *a) {
 }
 
 static void write_string(author *a) {
-    static const char *const pieces[] = {"a", "plain text ", "{", "],:", "1.",  "true",    "\\\"",
-                                         "'", "\\\\",        "é", "\\n", "\\/", "\\u00e9", "\\ud834\\udd1e"};
+    static const char *const pieces[] = {
+        "a",           "plain text ", "{",   "],:", "1.",      "true",           "\\\"",           "'",
+        "\\\\",        "é",           "\\n", "\\/", "\\u00e9", "\\ud834\\udd1e", "\\uDBFF\\uDC00", "\\uD7Fa",
+        "\\b\\f\\r\\t"};
     text_append_char(&a->out, '"');
     for (size_t i = draw(a, 3) * draw(a, 6); i > 0; i--)
         CHOOSE(a, pieces);
+    if (draw(a, 100) == 0) text_repeat(&a->out, 'x', draw(a, 2000));
+    if (draw(a, 10) == 0) CHOOSE(a, pieces);
     text_append_char(&a->out, '"');
 }
 
@@ -69,14 +73,15 @@ static void write_value(author *a, size_t depth) {
 
 /* An exact allocation, so that a sanitizer sees any read past the end. */
 static str damaged_copy(author *a, str document, size_t edits) {
-    static const char usual[] = "{}[],:\"\\-+.e01 tfnulrsa\n";
+    static const char usual[] = "{}[],:\"\\-+.e01 tfnulrsa\ndDcB89g";
     char *bytes = malloc(document.size + edits);
     size_t size = document.size;
     memcpy(bytes, document.data, size);
     for (; edits > 0 && size > 1; edits--) {
         size_t at = draw(a, size), kind = draw(a, 16);
         if (kind < 5) memmove(bytes + at + 1, bytes + at, size++ - at);
-        if (kind < 11) bytes[at] = draw(a, 5) ? usual[draw(a, sizeof usual - 1)] : (char)draw(a, 256);
+        if (kind < 11) bytes[at] = usual[draw(a, sizeof usual - 1)];
+        if (kind < 11 && draw(a, 5) == 0) bytes[at] = (char)draw(a, 256);
         if (kind >= 11) memmove(bytes + at, bytes + at + 1, --size - at);
         if (kind == 15) size = size_max(at, 1);
     }
@@ -95,6 +100,8 @@ static const char *compare(arena *scope, json_index *index, const path_tree *tre
     if (!json_use_index(&indexed, index)) return is_valid && is_undamaged ? "refused" : NULL;
     if (!is_valid) return "accepted";
     if (plain.saw_unusual && !indexed.saw_unusual) return "escapes or exponents";
+    for (size_t i = 0; i < document.size; i++)
+        if ((uint8_t)document.data[i] > INT8_MAX && index->is_ascii) return "ASCII";
     path_tree_extract(tree, &indexed, found);
     for (size_t node = 0; node < tree->count; node++)
         if (found[node].data != expected[node].data || (found[node].data && found[node].size != expected[node].size))
@@ -132,6 +139,8 @@ static status test_kernels(arena *scope, isa_level isa, size_t documents) {
     json_index index;
     TRY(add_paths(scope, &tree));
     TRY(json_index_create(scope, isa, MOST_MARKS, &index));
+    json_cursor probe = json_cursor_of(scope, STR("[]"), 0);
+    if (!json_use_index(&probe, &index)) return OK; /* this instruction set reads every byte */
     for (size_t i = 0; i < documents; i++) {
         a.out.size = 0;
         a.spacing = i % 2 ? 4 : SIZE_MAX;
@@ -168,7 +177,7 @@ int main(int count, char **arguments) {
     memory *budget = memory_create();
     arena scope = {budget};
     size_t documents = count > 1 ? strtoul(arguments[1], NULL, 10) : DOCUMENTS;
-    for (isa_level isa = ISA_AVX2; isa <= cpu_best_isa(); isa++)
+    for (isa_level isa = ISA_BASELINE; isa <= cpu_best_isa(); isa++)
         test_expect("memory", "enough", test_kernels(&scope, isa, documents) == OK ? "enough" : "too little");
     arena_free(&scope);
     memory_destroy(budget);

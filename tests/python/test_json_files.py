@@ -140,7 +140,7 @@ def test_keys_that_change_their_order_and_spelling(read):
 def test_a_late_value_widens_its_column_with_every_instruction_set(db, read, early, late):
     lines = "\n".join(json.dumps({"a": 1, "v": value}) for value in [early] * 3 + [late])
     outcomes = set()
-    for name in ["baseline", "avx2", "avx512"]:
+    for name in ["baseline", "avx512"]:
         db.sql(f"SET hitherto.instructionSet = {name}")
         outcomes.add(repr(read(lines, detect=True).fetchall()))
     assert len(outcomes) == 1

@@ -2,28 +2,13 @@
  * 1. For each group of 64-byte strides, token_masks.h finds what is inside strings, and checks the tokens outside.
  * 2. The marks among them are listed.
  * 3. The marks must nest as containers do.
- * Escapes and exponents are rarer, and go to the steps of tokens.h. */
+ * Exponents are rarer, and go to the steps of tokens.h. */
 #include "value/json/index.h"
 
-#if defined(BUILDING_AVX2) || defined(BUILDING_AVX512)
+#if defined(BUILDING_AVX512)
 
 #include "value/json/token_masks.h"
 #include "value/json/tokens.h"
-
-/* Checks a group's escapes, and gives the bytes that they hide. On a fault, `*checked` becomes SIZE_MAX. */
-SIDEWAYS lanes escaped_bytes(str document, size_t first, lanes backslashes, size_t *checked) {
-    uint64_t escaped[GROUP_STRIDES + 1] = {*checked == first + 1};
-    for (size_t lane = 0; lane < GROUP_STRIDES; lane++) {
-        for (uint64_t bits = backslashes[lane]; bits; bits &= bits - 1) {
-            size_t at = lane * STRIDE_BYTES + (size_t)__builtin_ctzll(bits);
-            if (first + at < *checked) continue;
-            const char *after = json_after_strict_escape(document.data + first + at, document.data + document.size);
-            *checked = after ? (size_t)(after - document.data) : SIZE_MAX;
-            escaped[(at + 1) / STRIDE_BYTES] |= UINT64_C(1) << (at + 1) % STRIDE_BYTES;
-        }
-    }
-    return lanes_load(escaped);
-}
 
 HOT bool ends_atom(char c) {
     return c == ',' || c == '}' || c == ']' || json_is_space(c);
@@ -46,7 +31,6 @@ static bool are_exponents(str document, size_t at, uint64_t marks) {
 /* May write a few more marks than it should. */
 SIDEWAYS json_mark *write_marks(json_mark *out, const char *start, size_t at, uint64_t bits) {
     json_mark *end = out + __builtin_popcountll(bits);
-#if defined(BUILDING_AVX512)
     enum { LANES = 16 };
     __m512i characters = _mm512_maskz_loadu_epi8(bits, start),
             base = _mm512_set1_epi32((int)(at << MARK_CHARACTER_BITS));
@@ -60,32 +44,36 @@ SIDEWAYS json_mark *write_marks(json_mark *out, const char *start, size_t at, ui
         offsets = _mm512_alignr_epi32(offsets, offsets, LANES / sizeof(uint32_t));
         characters = _mm512_alignr_epi32(characters, characters, LANES / sizeof(uint32_t));
     }
-#else
-    /* Several at a time, wanted or not, so that the loop's length is predictable. */
-    while (bits) {
-        for (int i = 0; i < 6; i++, bits = _blsr_u64(bits)) {
-            size_t bit = _tzcnt_u64(bits) % STRIDE_BYTES;
-            *out++ = (json_mark)(at + bit) << MARK_CHARACTER_BITS | (uint8_t)start[bit];
-        }
+}
+
+/* Whether a group within a string has no quote, backslash or control character, and so needs no other look. */
+SIDEWAYS bool is_plain_prose(const char *start, lanes *beyond_ascii) {
+    __m512i all = _mm512_setzero_si512();
+    for (size_t at = 0; at < GROUP_BYTES; at += STRIDE_BYTES) {
+        __m512i bytes = _mm512_loadu_si512(start + at);
+        __mmask64 plain = _mm512_cmpge_epu8_mask(bytes, _mm512_set1_epi8(' '));
+        plain = _mm512_mask_cmpneq_epi8_mask(plain, bytes, _mm512_set1_epi8('"'));
+        if (_mm512_mask_cmpneq_epi8_mask(plain, bytes, _mm512_set1_epi8('\\')) != UINT64_MAX) return false;
+        all |= bytes;
     }
-    return end;
-#endif
+    *beyond_ascii |= (lanes)(all & _mm512_set1_epi8(INT8_MIN));
+    return true;
 }
 
 /* Steps 1 and 2. Gives the end of the marks, or NULL. */
 SIDEWAYS json_mark *list_marks(json_index *index, str document) {
     token_check check = {0};
     json_mark *marks = index->marks;
-    size_t escapes_checked = 0;
+    escape_check escapes = {0};
     for (size_t first = 0; first < document.size; first += GROUP_BYTES) {
         size_t size = size_min(document.size - first, GROUP_BYTES);
+        bool may_be_prose = check.ends_in_string && !escapes.is_pending && size == GROUP_BYTES;
+        if (may_be_prose && is_plain_prose(document.data + first, &check.beyond_ascii)) continue;
         sideways_text text = read_sideways(document.data + first, size);
-        lanes quotes = spelling(&text, '"'), backslashes = spelling(&text, '\\'), marked, exponents;
-        if (__builtin_expect(any_bit(backslashes) || escapes_checked > first, false)) {
-            quotes &= ~escaped_bytes(document, first, backslashes, &escapes_checked);
-            if (escapes_checked == SIZE_MAX) return NULL;
-        }
-        lanes faults = check_tokens(&check, &text, quotes, &marked, &exponents);
+        lanes quotes = spelling(&text, '"'), backslashes = spelling(&text, '\\'), faults = {0}, marked, exponents;
+        if (__builtin_expect(any_bit(backslashes) || escapes.is_pending, false))
+            faults = check_escapes(&escapes, &text, backslashes, &quotes);
+        faults |= check_tokens(&check, &text, quotes, &marked, &exponents);
         if (marks > index->marks + index->capacity) return NULL;
         for (size_t at = 0; at < size; at += STRIDE_BYTES)
             marks = write_marks(marks, document.data + first + at, first + at, marked[at / STRIDE_BYTES]);
@@ -95,10 +83,10 @@ SIDEWAYS json_mark *list_marks(json_index *index, str document) {
         for (size_t lane = 0; lane < GROUP_STRIDES; lane++)
             if (!are_exponents(document, first + lane * STRIDE_BYTES, exponents[lane])) return NULL;
     }
-    index->has_escapes = escapes_checked > 0;
+    index->has_escapes = escapes.has_any;
     index->has_spaces = any_bit(check.spaces);
     index->is_ascii = !any_bit(check.beyond_ascii);
-    return ends_within_word(&check) ? NULL : marks;
+    return ends_within_word(&check) || ends_within_pair(&escapes) ? NULL : marks;
 }
 
 /* Step 3. Each of these takes an opener, and gives the mark after its closer, or NULL. */

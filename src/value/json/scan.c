@@ -9,7 +9,7 @@ static const index_kernels *kernels_for(isa_level isa) {
 #if defined(__x86_64__)
     bool permutes_bytes =
         __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("gfni");
-    return index_kernels_for(isa == ISA_AVX512 && !permutes_bytes ? ISA_AVX2 : isa);
+    return index_kernels_for(permutes_bytes ? isa : ISA_BASELINE);
 #else
     (void)isa;
     return &index_kernels_baseline;
@@ -68,11 +68,6 @@ static int32_t take_escape(json_cursor *in) {
     if (unit >= 0xDC00 || low < 0xDC00 || low > 0xDFFF) return in->leniency & JSON_LONE_SURROGATES ? '?' : -1;
     in->next += 6;
     return 0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00);
-}
-
-const char *json_after_strict_escape(const char *at, const char *end) {
-    json_cursor in = {.next = at, .end = end};
-    return take_escape(&in) < 0 ? NULL : in.next;
 }
 
 /* The rest of a string, from its first escape or control character. `out` is absent when it is only validated. */

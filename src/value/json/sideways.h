@@ -1,6 +1,6 @@
 /* sideways.h: a group of 64-byte strides of text, held as eight planes that each have one bit of every byte.
  * A few logical operations on the planes find a character in the whole group, and shifts and additions on the results
- * relate neighbours. For AVX2 and AVX-512 only. */
+ * relate neighbours. For AVX-512 only. */
 #pragma once
 
 #include "base/text.h"
@@ -9,18 +9,12 @@
 #include <limits.h>
 
 /* Beyond the AVX-512 level. json_index_create checks for it. */
-#if defined(BUILDING_AVX512)
 #define WITH_BYTE_PERMUTES __attribute__((target("avx512vbmi,avx512vbmi2,gfni")))
-enum { VECTOR_BYTES = 64 };
-#else
-#define WITH_BYTE_PERMUTES
-enum { VECTOR_BYTES = 32 };
-#endif
 
 #define SIDEWAYS static inline __attribute__((always_inline)) WITH_BYTE_PERMUTES
 
 /* A mask for each stride of a group. */
-typedef uint64_t lanes __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t lanes __attribute__((vector_size(64)));
 
 enum {
     STRIDE_BYTES = 64,
@@ -40,21 +34,12 @@ SIDEWAYS lanes lanes_load(const uint64_t *masks) {
 }
 
 SIDEWAYS bool any_bit(lanes bits) {
-#if defined(BUILDING_AVX512)
     return _mm512_test_epi64_mask((__m512i)bits, (__m512i)bits) != 0;
-#else
-    return !_mm256_testz_si256((__m256i)bits, (__m256i)bits);
-#endif
 }
 
 /* Gives each stride the mask of the one before it, and keeps `masks` for the next group. */
 SIDEWAYS lanes of_stride_before(lanes masks, lanes *last) {
-#if defined(BUILDING_AVX512)
     lanes moved = (lanes)_mm512_alignr_epi64((__m512i)masks, (__m512i)*last, GROUP_STRIDES - 1);
-#else
-    lanes moved =
-        (lanes)_mm256_alignr_epi8((__m256i)masks, _mm256_permute2x128_si256((__m256i)*last, (__m256i)masks, 0x21), 8);
-#endif
     *last = masks;
     return moved;
 }
@@ -62,11 +47,7 @@ SIDEWAYS lanes of_stride_before(lanes masks, lanes *last) {
 /* The bytes that lie `distance` after those of `bytes`. */
 SIDEWAYS lanes later(lanes bytes, int distance, lanes *last) {
     lanes before = of_stride_before(bytes, last);
-#if defined(BUILDING_AVX512)
     return (lanes)_mm512_shldv_epi64((__m512i)bytes, (__m512i)before, _mm512_set1_epi64(distance));
-#else
-    return bytes << distance | before >> (STRIDE_BYTES - distance);
-#endif
 }
 
 /* Sets the first byte after each of `from` that is not among `passed`, and clears those of `passed` on the way.
@@ -100,8 +81,6 @@ SIDEWAYS lanes first_bytes(size_t size) {
     return whole | (begun & ((UINT64_C(1) << size % STRIDE_BYTES) - 1));
 }
 
-#if defined(BUILDING_AVX512)
-
 SIDEWAYS __m512i byte_numbers(void) {
     return (__m512i)((lanes){0, 1, 2, 3, 4, 5, 6, 7} * 0x0808080808080808 + 0x0706050403020100);
 }
@@ -128,25 +107,6 @@ SIDEWAYS void fill_planes(const char *start, size_t size, lanes *planes) {
     for (size_t i = 0; i < GROUP_STRIDES; i++)
         planes[i] = (lanes)parts[i];
 }
-
-#else
-
-SIDEWAYS void fill_planes(const char *start, size_t size, lanes *planes) {
-    uint32_t halves[CHAR_BIT][GROUP_BYTES / VECTOR_BYTES] = {0};
-    for (size_t i = 0; i * VECTOR_BYTES < size; i++) {
-        __m256i bytes = {0};
-        size_t left = size - i * VECTOR_BYTES;
-        if (left >= VECTOR_BYTES)
-            bytes = _mm256_loadu_si256((const void *)(start + i * VECTOR_BYTES));
-        else
-            memcpy(&bytes, start + i * VECTOR_BYTES, left);
-        for (int bit = 0; bit < CHAR_BIT; bit++)
-            halves[bit][i] = (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(bytes, CHAR_BIT - 1 - bit));
-    }
-    memcpy(planes, halves, sizeof halves);
-}
-
-#endif
 
 /* Up to a group's worth of bytes. */
 SIDEWAYS sideways_text read_sideways(const char *start, size_t size) {

@@ -14,7 +14,11 @@ typedef struct token_check {
     lanes word_starts, t, r, u, f, a, l, n, fals, word_ends;
 } token_check;
 
-/* Each of these gives its faults. A word's first four letters are checked at the fourth. */
+SIDEWAYS lanes decimal_digits(const sideways_text *text) {
+    return with_high_bits(text, '0') & ~(text->planes[3] & (text->planes[2] | text->planes[1]));
+}
+
+/* Each check gives its faults. A word's first four letters are checked at the fourth. */
 SIDEWAYS lanes check_words(token_check *last, const sideways_text *text, lanes atoms, lanes starts) {
     lanes e = spelling(text, 'e'), l = spelling(text, 'l'), u = spelling(text, 'u');
     lanes after_l = later(l, 1, &last->l), last_u = last->u;
@@ -29,7 +33,7 @@ SIDEWAYS lanes check_words(token_check *last, const sideways_text *text, lanes a
 }
 
 SIDEWAYS lanes check_atoms(token_check *last, const sideways_text *text, lanes atoms, lanes starts, lanes *exponents) {
-    lanes digits = with_high_bits(text, '0') & ~(text->planes[3] & (text->planes[2] | text->planes[1]));
+    lanes digits = decimal_digits(text);
     lanes minuses = spelling(text, '-'), points = spelling(text, '.'), others = atoms & ~(digits | minuses | points);
     lanes after_digit = later(digits, 1, &last->digits);
     lanes faults = (points | minuses) & (after_digit ^ points);
@@ -45,20 +49,12 @@ SIDEWAYS lanes check_atoms(token_check *last, const sideways_text *text, lanes a
 SIDEWAYS lanes within_quotes(token_check *last, lanes quotes) {
     for (int shift = 1; shift < STRIDE_BYTES; shift *= 2)
         quotes ^= quotes << shift;
-#if defined(BUILDING_AVX512)
     unsigned odd = _mm512_movepi64_mask((__m512i)quotes);
-#else
-    unsigned odd = (unsigned)_mm256_movemask_pd((__m256d)quotes);
-#endif
     odd = odd << 1 | last->ends_in_string;
     for (int shift = 1; shift <= GROUP_STRIDES; shift *= 2)
         odd ^= odd << shift;
     last->ends_in_string = odd >> GROUP_STRIDES & 1;
-#if defined(BUILDING_AVX512)
     return quotes ^ (lanes)_mm512_movm_epi64((__mmask8)odd);
-#else
-    return quotes ^ (lanes)(((lanes){1, 2, 4, 8} & odd) != 0);
-#endif
 }
 
 /* `quotes` are those that are not escaped. `*marked` gets the brackets, colons and commas, and `*exponents` whatever
@@ -90,4 +86,47 @@ SIDEWAYS lanes check_tokens(token_check *last, sideways_text *text, lanes quotes
 /* Whether the last group ends too soon for a word in it to have been checked. */
 SIDEWAYS bool ends_within_word(const token_check *last) {
     return last->word_starts[GROUP_STRIDES - 1] >> (STRIDE_BYTES - 3) != 0;
+}
+
+enum { UNIT_ESCAPE_BYTES = 6 };
+
+/* Zeroed at the start of a document. It need only see the groups that have a backslash, and those that follow them. */
+typedef struct escape_check {
+    bool has_any, is_pending;
+    lanes backslashes, even_runs, odd_runs, units[4], surrogates, high_surrogates;
+} escape_check;
+
+/* The digits of \uXXXX, and the pairing of surrogates, which is checked at their second digits. */
+SIDEWAYS lanes check_units(escape_check *last, const sideways_text *text, lanes letters_u) {
+    const lanes *bits = text->planes;
+    lanes letters = text->searched & bits[6] & ~bits[4] & ~bits[3] & ~with_low_bits(text, 0) & ~with_low_bits(text, 7);
+    lanes digits = decimal_digits(text), places[4], faults = {0};
+    for (int i = 0; i < 4; i++) {
+        places[i] = later(letters_u, i + 1, &last->units[i]);
+        faults |= places[i] & ~(digits | letters);
+    }
+    lanes after_d = later(places[0] & letters & with_low_bits(text, 'd'), 1, &last->surrogates);
+    lanes a_or_b = letters & (with_low_bits(text, 'a') | with_low_bits(text, 'b'));
+    lanes high = after_d & ((digits & bits[3]) | a_or_b), low = after_d & letters & ~a_or_b;
+    return faults | (later(high, UNIT_ESCAPE_BYTES, &last->high_surrogates) ^ low);
+}
+
+/* Takes the escaped quotes out of `*quotes`. A run of backslashes escapes the next byte if its length is odd. */
+SIDEWAYS lanes check_escapes(escape_check *last, const sideways_text *text, lanes backslashes, lanes *quotes) {
+    const uint64_t even = 0x5555555555555555;
+    lanes starts = backslashes & ~later(backslashes, 1, &last->backslashes);
+    lanes from_even = next_beyond(starts & even, backslashes, &last->even_runs);
+    lanes from_odd = next_beyond(starts & ~even, backslashes, &last->odd_runs);
+    lanes escaped = ((from_even & ~even) | (from_odd & even)) & ~backslashes, u = spelling(text, 'u');
+    lanes allowed = *quotes | u | spelling(text, '/') | spelling(text, 'b') | spelling(text, 'f') |
+                    spelling(text, 'n') | spelling(text, 'r') | spelling(text, 't');
+    *quotes &= ~escaped;
+    last->has_any = true;
+    last->is_pending = any_bit(backslashes);
+    return (escaped & ~allowed) | (lanes)(backslashes == UINT64_MAX) | check_units(last, text, escaped & u);
+}
+
+/* Whether the last group ends too soon for a high surrogate in it to have met its partner. */
+SIDEWAYS bool ends_within_pair(const escape_check *last) {
+    return last->high_surrogates[GROUP_STRIDES - 1] >> (STRIDE_BYTES - UNIT_ESCAPE_BYTES) != 0;
 }

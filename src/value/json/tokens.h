@@ -14,7 +14,6 @@
 #define HOT static inline __attribute__((always_inline))
 
 const char *json_after_unusual_string(json_cursor *in, const char *start, char quote, str *out);
-const char *json_after_strict_escape(const char *at, const char *end);
 const char *json_after_word(const json_cursor *in, const char *start, json_scalar *out);
 const char *json_after_container(json_cursor *in, const char *at);
 
