@@ -5,7 +5,8 @@ from ._connection import Connection, connect
 from ._error import Error
 from ._result import Result
 from ._rows import Row
+from ._stream import Batches, InputStream, Query, StreamWarning
 from ._values import Interval
 
-__all__ = ["Connection", "Error", "Interval", "Result", "Row", "connect"]
+__all__ = ["Batches", "Connection", "Error", "InputStream", "Interval", "Query", "Result", "Row", "StreamWarning", "connect"]
 __version__ = _native.version()

@@ -1,27 +1,16 @@
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from . import _native
-from ._parameters import encode_arguments
+from ._arrow import ArrowStreamSource, export_frame
+from ._parameters import encode_arguments, encode_setting
 from ._processor import Run, time_mode_number
-from ._result import Result
+from ._result import Result, run_statement
 from ._rows import quote_name, schema_text
-
-
-class ArrowStreamSource(Protocol):
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
-
-
-def _without_row_labels(frame: Any) -> Any:
-    """pandas would export an index without a name as a column, once the frame has been filtered or sorted."""
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(frame, pandas.DataFrame) and all(name is None for name in frame.index.names):
-        return frame.set_axis(pandas.RangeIndex(len(frame)))
-    return frame
+from ._stream import InputStream
 
 
 class Connection:
@@ -30,7 +19,7 @@ class Connection:
     def __init__(self, conf: Mapping[str, object] | None = None) -> None:
         self._handle: object | None = _native.connect()
         for key, value in (conf or {}).items():
-            _native.change_setting(self._handle, key, str(value).lower() if isinstance(value, bool) else str(value))
+            _native.change_setting(self._handle, key, encode_setting(value))
 
     def _open_handle(self) -> object:
         if self._handle is None:
@@ -39,13 +28,15 @@ class Connection:
 
     def sql(self, query: str, args: Mapping[str, Any] | Sequence[Any] | None = None) -> Result:
         """Runs a command, or checks a query that runs when it is read. `args` fills :name or ? markers."""
-        return Result(_native.sql(self._open_handle(), query, encode_arguments(args)))
+        return run_statement(self._open_handle(), query, encode_arguments(args))
 
     def register(self, name: str, frame: ArrowStreamSource) -> None:
         """Makes a temporary view of a pandas, Polars or PyArrow frame, without copying it."""
-        if not hasattr(frame, "__arrow_c_stream__"):
-            raise TypeError(f"A frame needs __arrow_c_stream__, which {type(frame).__name__} lacks.")
-        _native.register(self._open_handle(), name, _without_row_labels(frame).__arrow_c_stream__())
+        _native.register(self._open_handle(), name, export_frame(frame))
+
+    def input_stream(self, name: str, schema: str) -> InputStream:
+        """Makes a temporary view that is a stream of pushed frames. `schema` is as in "sym STRING, ts TIMESTAMP"."""
+        return InputStream(_native.input_stream(self._open_handle(), name, schema))
 
     def transform_with_state(
         self,

@@ -84,3 +84,8 @@ def encode_arguments(args: Mapping[str, Any] | Sequence[Any] | None) -> list[Par
     if isinstance(args, str | bytes):
         raise TypeError("args must be a dict or a list.")
     return [_encode(None, value) for value in args]
+
+
+def encode_setting(value: object) -> str:
+    """The value of a setting or an option."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,34 +1,32 @@
 from __future__ import annotations
 
+import os
 import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._arrow import StreamCapsule
+from ._parameters import Parameter
+from ._rows import quote_name
+from ._stream import Batches, Query, Sink, StreamOptions, Trigger, start_query
 from ._values import convert_column
 
 if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+    from typing_extensions import Unpack
 
 _DEFAULT_CELL_LENGTH = 20
-
-
-class _FinishedStream:
-    """Rows that have all been computed, for another library to take."""
-
-    def __init__(self, capsule: object) -> None:
-        self._capsule = capsule
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._capsule
 
 
 class Result:
     """A statement's columns. A query runs each time that its rows are read."""
 
-    def __init__(self, handle: object) -> None:
+    def __init__(self, handle: object, with_clause: Callable[[str], Result]) -> None:
         self._handle = handle
+        self._with_clause = with_clause
         self._showing = threading.Lock()  # the engine keeps one grid for each result
 
     @property
@@ -73,11 +71,68 @@ class Result:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A stream that runs the query as it is read. Its types are the query's, whatever is requested."""
+        if self.is_streaming:
+            return start_query(self._handle, None, "append", None, None, None)[1]
         return _native.read(self._handle, False, False)
 
-    def _run(self, *, variant_as_json: bool) -> _FinishedStream:
-        return _FinishedStream(_native.read(self._handle, True, variant_as_json))
+    @property
+    def is_streaming(self) -> bool:
+        return _native.is_stream(self._handle)
+
+    def drop_duplicates(self, subset: str | Sequence[str] | None = None) -> Result:
+        """The first row for each value of these columns, or of all."""
+        return self._with_clause(_drop_duplicates(subset))
+
+    def drop_duplicates_within_watermark(self, subset: str | Sequence[str] | None = None) -> Result:
+        """The same for a stream, forgetting a key once the watermark has passed its first row by the delay."""
+        return self._with_clause(f"{_drop_duplicates(subset)} WITHIN WATERMARK")
+
+    def start(
+        self,
+        sink: Sink,
+        output_mode: str = "append",
+        checkpoint: str | os.PathLike[str] | None = None,
+        trigger: Trigger | None = None,
+        options: Mapping[str, object] | None = None,
+        **more: Unpack[StreamOptions],
+    ) -> Query:
+        """Runs a streaming query into "kafka", "delta", "console", or a function that takes each Arrow batch."""
+        if sink is None:
+            raise TypeError("A query needs a sink. To read its rows, use batches().")
+        return start_query(self._handle, sink, output_mode, checkpoint, trigger, options, **more)[0]
+
+    def batches(
+        self,
+        output_mode: str = "append",
+        checkpoint: str | os.PathLike[str] | None = None,
+        trigger: Trigger | None = None,
+        **more: Unpack[StreamOptions],
+    ) -> Batches:
+        """Starts a streaming query, and gives its rows as Arrow batches."""
+        return Batches(*start_query(self._handle, None, output_mode, checkpoint, trigger, None, **more))
+
+    def __iter__(self) -> Iterator[pyarrow.RecordBatch]:
+        import pyarrow
+
+        return self.batches() if self.is_streaming else iter(pyarrow.RecordBatchReader.from_stream(self))
+
+    def _run(self, *, variant_as_json: bool) -> StreamCapsule:
+        return StreamCapsule(_native.read(self._handle, True, variant_as_json))
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{name}: {kind}" for name, kind in self.dtypes)
         return f"Result[{columns}]"
+
+
+def _drop_duplicates(subset: str | Sequence[str] | None) -> str:
+    names = [subset] if isinstance(subset, str) else subset or []
+    keys = ", ".join(map(quote_name, names))
+    return f"DROP DUPLICATES ({keys})" if keys else "DROP DUPLICATES"
+
+
+def run_statement(connection: object, sql: str, parameters: list[Parameter]) -> Result:
+    def with_clause(clause: str) -> Result:
+        query = sql.rstrip("; \t\r\n")
+        return run_statement(connection, f"SELECT * FROM (\n{query}\n) {clause}", parameters)
+
+    return Result(_native.sql(connection, sql, parameters), with_clause)

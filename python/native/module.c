@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static PyObject *decode_text(const char *text, size_t size) {
+PyObject *decode_text(const char *text, size_t size) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "replace");
 }
 
@@ -28,18 +28,13 @@ int as_connection(PyObject *capsule, hitherto_connection **out) {
     return *out != NULL;
 }
 
-typedef struct result_handle {
-    hitherto_result *result;
-    hitherto_connection *connection;
-} result_handle;
-
-static int as_result(PyObject *capsule, result_handle *out) {
+int as_result(PyObject *capsule, result_handle *out) {
     out->result = PyCapsule_GetPointer(capsule, "result");
     if (out->result) out->connection = PyCapsule_GetContext(capsule);
     return out->result != NULL;
 }
 
-static int as_stream(PyObject *capsule, struct ArrowArrayStream **out) {
+int as_stream(PyObject *capsule, struct ArrowArrayStream **out) {
     *out = PyCapsule_GetPointer(capsule, STREAM_CAPSULE);
     if (*out && !(*out)->release) PyErr_SetString(PyExc_ValueError, "The Arrow stream has been read already.");
     return *out && (*out)->release;
@@ -57,6 +52,13 @@ static void free_stream(PyObject *capsule) {
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, STREAM_CAPSULE);
     if (stream->release) stream->release(stream);
     free(stream);
+}
+
+PyObject *stream_capsule_create(struct ArrowArrayStream **out) {
+    *out = calloc(1, sizeof **out);
+    PyObject *capsule = *out ? PyCapsule_New(*out, STREAM_CAPSULE, free_stream) : PyErr_NoMemory();
+    if (!capsule) free(*out);
+    return capsule;
 }
 
 static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
@@ -183,28 +185,24 @@ static PyObject *show(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return error ? raise_error(error) : decode_text(text, size);
 }
 
-static PyObject *fill_stream(const result_handle *handle, unsigned flags, struct ArrowArrayStream *stream) {
+static bool fill_stream(const result_handle *handle, unsigned flags, struct ArrowArrayStream *stream) {
     engine_call call;
     if (!engine_enter(handle->connection, &call)) return raise_error(NULL);
     hitherto_error *error = hitherto_read(handle->result, flags, stream);
     engine_leave(&call);
     if (error) return raise_error(error);
-    if (!(flags & HITHERTO_READ_AT_ONCE) && !stream_watch(handle->connection, stream)) return PyErr_NoMemory();
-    return PyCapsule_New(stream, STREAM_CAPSULE, free_stream);
+    return (flags & HITHERTO_READ_AT_ONCE) || stream_watch(handle->connection, stream) || PyErr_NoMemory();
 }
 
 static PyObject *read_result(PyObject *Py_UNUSED(module), PyObject *arguments) {
     result_handle handle;
     int at_once, variant_as_json;
     if (!PyArg_ParseTuple(arguments, "O&pp", as_result, &handle, &at_once, &variant_as_json)) return NULL;
-    struct ArrowArrayStream *stream = calloc(1, sizeof *stream);
-    if (!stream) return PyErr_NoMemory();
+    struct ArrowArrayStream *stream;
+    PyObject *capsule = stream_capsule_create(&stream);
     unsigned flags = (at_once ? HITHERTO_READ_AT_ONCE : 0) | (variant_as_json ? HITHERTO_VARIANT_AS_JSON : 0);
-    PyObject *capsule = fill_stream(&handle, flags, stream);
-    if (capsule) return capsule;
-    if (stream->release) stream->release(stream);
-    free(stream);
-    return NULL;
+    if (capsule && !fill_stream(&handle, flags, stream)) Py_CLEAR(capsule);
+    return capsule;
 }
 
 /* For streams that were read at once, whose batches are all there. */
@@ -239,5 +237,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_
 PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): Python fixes the name
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddFunctions(module, processor_methods) < 0) Py_CLEAR(module);
+    if (module && PyModule_AddFunctions(module, stream_methods) < 0) Py_CLEAR(module);
     return module;
 }

@@ -10,6 +10,22 @@
 
 #define STREAM_CAPSULE "arrow_array_stream"
 
+typedef struct result_handle {
+    hitherto_result *result;
+    hitherto_connection *connection;
+} result_handle;
+
+/* Converters for PyArg_ParseTuple's O&. */
+int as_connection(PyObject *capsule, hitherto_connection **out);
+int as_result(PyObject *capsule, result_handle *out);
+int as_stream(PyObject *capsule, struct ArrowArrayStream **out);
+
+PyObject *decode_text(const char *text, size_t size);
+PyObject *raise_error(hitherto_error *error); /* frees it, and gives NULL */
+
+/* A capsule that owns a stream which is yet to be filled in. */
+PyObject *stream_capsule_create(struct ArrowArrayStream **out);
+
 /* Brackets engine calls: lets other Python threads run, and turns Ctrl-C into hitherto_interrupt. */
 typedef struct engine_call {
     PyThreadState *thread;
@@ -26,8 +42,4 @@ bool stream_watch(hitherto_connection *connection, struct ArrowArrayStream *stre
 /* A column as (format, name, values, children). Lists are slices of their child, and structs are True. */
 PyObject *decode_column(const struct ArrowSchema *schema, const struct ArrowArray *array);
 
-/* module.c */
-PyObject *raise_error(hitherto_error *error);
-int as_connection(PyObject *capsule, hitherto_connection **out);
-
-extern PyMethodDef processor_methods[];
+extern PyMethodDef processor_methods[], stream_methods[];

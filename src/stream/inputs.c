@@ -8,45 +8,20 @@
 /* A producer may move between threads, so one that seems to be on its own is still held no longer than this. */
 #define LONGEST_BLOCK MICROS_PER_SECOND
 
-typedef struct step_flow {
+typedef struct counting_flow {
     stage base;
     atomic_size_t *count;
-} step_flow;
+} counting_flow;
 
-static status make_fleeting(arena *scope, vector *v) {
-    v->stable = false;
-    if (v->form == FORM_DICTIONARY) {
-        dictionary *copy;
-        TRY(NEW(scope, copy, 1));
-        *copy = *v->dictionary;
-        copy->stable = false;
-        v->dictionary = copy;
-    } else if (type_is_nested(v->type)) {
-        const vector *children = v->children;
-        TRY(NEW(scope, v->children, v->type.field_count));
-        for (size_t i = 0; i < v->type.field_count; i++) {
-            v->children[i] = children[i];
-            TRY(make_fleeting(scope, &v->children[i]));
-        }
-    }
-    return OK;
+static status count_rows(ctx *cx, stage *self, const batch *rows, receiver *to) {
+    *((counting_flow *)self)->count += rows->count;
+    return to->push(cx, to, rows);
 }
 
-static status push_for_step(ctx *cx, stage *self, const batch *rows, receiver *to) {
-    batch copy;
-    *((step_flow *)self)->count += rows->count;
-    TRY(batch_new(&cx->scratch, rows->width, rows->count, &copy));
-    for (size_t i = 0; i < copy.width; i++) {
-        copy.columns[i] = rows->columns[i];
-        TRY(make_fleeting(&cx->scratch, &copy.columns[i]));
-    }
-    return emit(cx, to, &copy);
-}
-
-status flow_for_step(arena *scope, flow *rows, atomic_size_t *count, flow **out) {
-    step_flow *made;
+status flow_counted(arena *scope, flow *rows, atomic_size_t *count, flow **out) {
+    counting_flow *made;
     TRY(NEW(scope, made, 1));
-    stage_init(&made->base, rows, push_for_step);
+    stage_init(&made->base, rows, count_rows);
     made->count = count;
     *out = &made->base.base;
     return OK;
@@ -63,7 +38,7 @@ static status take_from(ctx *cx, stream_query *self, size_t index, int64_t now, 
     }
     for (size_t i = 0; i < given.count; i++) {
         arrival next = {index, given.items[i].partition};
-        TRY(flow_for_step(&self->step, given.items[i].rows, &input->rows, &next.rows));
+        TRY(flow_counted(&self->step, given.items[i].rows, &input->rows, &next.rows));
         TRY(PUSH(&self->step, &out->arrivals, next));
         input->heard.items[next.partition] = now;
     }

@@ -164,8 +164,7 @@ typedef struct intake {
 /* `thorough` asks for paused inputs too, if the others have no more. */
 MUST_USE status inputs_take(ctx *cx, stream_query *self, int64_t now, bool thorough, intake *out);
 
-/* Counts a flow's rows, and makes whoever keeps them copy them, since they last only for the step. */
-MUST_USE status flow_for_step(arena *scope, flow *rows, atomic_size_t *count, flow **out);
+MUST_USE status flow_counted(arena *scope, flow *rows, atomic_size_t *count, flow **out);
 
 /* outlet.c */
 void outlet_init(stream_query *self, stream_sink *sink);

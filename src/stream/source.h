@@ -37,7 +37,7 @@ typedef struct source_request {
     struct stream_source *twin; /* the first source of this kind that the query opened, unless this is it */
 } source_request;
 
-/* Rows of one partition, in its order. */
+/* Rows of one partition, in its order. A vector that is `stable` need last only until the step ends. */
 typedef struct delivery {
     size_t partition;
     flow *rows;
@@ -65,7 +65,7 @@ typedef struct stream_source {
 
     /* The source keeps these up to date as it opens and in `take`. */
     str description;                  /* for reports; free of passwords */
-    LIST(partition_state) partitions; /* ACTIVE or ENDED; the driver works out which are idle. It may only grow. */
+    LIST(partition_state) partitions; /* the driver also marks silent ones as idle; it may only grow */
     bool has_more; /* rows exist that have not been taken. Once no source has any, an available-now query ends. */
     int64_t due;   /* when to take again even if the bell is silent, in microseconds since 1970; or NEVER */
     bool never_pauses;
