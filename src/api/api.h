@@ -25,6 +25,7 @@ struct hitherto_result {
     arena scope;      /* the SQL text, the plan, and holds on the catalog entries that it reads */
     settings options; /* as they were when the statement was given */
     plan *plan;       /* NULL for a command without output */
+    plan *unpruned;   /* of a stream: the one to run if there is a sink for late rows */
     hitherto_kind kind;
     type row; /* a struct of the columns, with NUL-terminated names */
     str *type_names;

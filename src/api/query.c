@@ -108,7 +108,8 @@ static status start(ctx *cx, arena *scope, void *argument) {
         return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
                     "A query needs a sink, and its rejects cannot be an Arrow stream.");
     field_list fields = {(field *)result->row.fields, result->row.field_count};
-    return stream_query_start(cx, result->plan, fields, &options, &query->running);
+    const plan *root = options.rejects.open && result->unpruned ? result->unpruned : result->plan;
+    return stream_query_start(cx, root, fields, &options, &query->running);
 }
 
 bool hitherto_is_stream(const hitherto_result *result) {

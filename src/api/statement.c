@@ -33,7 +33,7 @@ status statement_run(binder *b, arena *scope, const ast_statement *written, hith
     if (written->kind != STATEMENT_QUERY)
         return run_command(&(command_run){b->cx, scope, b, written, result, &result->connection->catalog});
     TRY(bind_statement_query(b, written->query, &result->plan));
-    return optimise(b->cx, b->scope, &result->plan);
+    return optimise_both_ways(b->cx, b->scope, &result->plan, hitherto_is_stream(result) ? &result->unpruned : NULL);
 }
 
 static status prepare(ctx *cx, arena *scope, void *argument) {

@@ -17,24 +17,34 @@ static bool is_enabled(const ctx *cx, const char *rule) {
     return strcmp(disabled, "all") != 0 && !strstr(disabled, rule);
 }
 
-static status apply_rules(ctx *cx, arena *scope, plan **root);
+static status apply_rules(ctx *cx, arena *scope, size_t first, plan **root, plan **unpruned);
 
 static status optimise_shared_plans(ctx *cx, arena *scope, const plan *node) {
     for (size_t i = 0; i < node->inputs.count; i++)
         TRY(optimise_shared_plans(cx, scope, plan_input(node, i)));
     if (!node->shared || node->shared->is_optimised) return OK;
     node->shared->is_optimised = true;
-    return apply_rules(cx, scope, &node->shared->root);
+    return apply_rules(cx, scope, 0, &node->shared->root, NULL);
 }
 
-static status apply_rules(ctx *cx, arena *scope, plan **root) {
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
+/* From the rule numbered `first` on. The tree parts from `unpruned`, if that is wanted, where columns are pruned. */
+static status apply_rules(ctx *cx, arena *scope, size_t first, plan **root, plan **unpruned) {
+    for (size_t i = first; i < COUNT_OF(rules); i++) {
+        if (unpruned && rules[i].apply == rule_prune_columns) {
+            TRY(plan_copy(scope, *root, unpruned));
+            TRY(apply_rules(cx, scope, i + 1, unpruned, NULL));
+        }
         if (is_enabled(cx, rules[i].name)) TRY(rules[i].apply(cx, scope, root));
+    }
     return optimise_shared_plans(cx, scope, *root);
 }
 
-status optimise(ctx *cx, arena *scope, plan **root) {
+status optimise_both_ways(ctx *cx, arena *scope, plan **root, plan **unpruned) {
     /* This one looks at the statement as a whole; the others at each shared plan apart. */
     if (is_enabled(cx, "inline_ctes")) TRY(rule_inline_ctes(cx, scope, root));
-    return apply_rules(cx, scope, root);
+    return apply_rules(cx, scope, 0, root, unpruned);
+}
+
+status optimise(ctx *cx, arena *scope, plan **root) {
+    return optimise_both_ways(cx, scope, root, NULL);
 }

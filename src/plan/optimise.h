@@ -6,6 +6,9 @@
 /* The root keeps its columns. */
 MUST_USE status optimise(ctx *cx, arena *scope, plan **root);
 
+/* Also gives a plan whose operators get the columns that they do not need, so that the rows they reject are whole. */
+MUST_USE status optimise_both_ways(ctx *cx, arena *scope, plan **root, plan **unpruned);
+
 /* The rules, each in its own file under rule/. */
 MUST_USE status rule_inline_ctes(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_fold_constants(ctx *cx, arena *scope, plan **root);
