@@ -10,6 +10,8 @@ from workloads import WORKLOADS
 # Each is a module here with a function run(options).
 SUITES = [
     "queries",
+    "streams",
+    "cluster",
 ]
 
 

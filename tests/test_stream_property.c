@@ -248,12 +248,21 @@ static status read_part(ctx *cx, arena *scope, const plan *scan, size_t lane, si
     return store_scan(cx, scope, &all, out);
 }
 
+/* Rows go on arriving while state is saved. A restart then goes back to where the saving began. */
+typedef struct save_point {
+    bool is_begun;
+    state_table_list state;
+    size_t sent[TABLES][MOST_LANES];
+    str_list rows;
+} save_point;
+
 typedef struct replay {
     trial *t;
     dataflow_options options;
     arena *homes; /* two, which the dataflow moves between as it restarts */
     size_t restarts, most_rows;
     dataflow *flow;
+    save_point saved;
     size_t sent[TABLES][MOST_LANES];
 } replay;
 
@@ -263,8 +272,7 @@ static size_t rows_of(const replay *r, size_t input) {
 
 static status start(ctx *cx, replay *r) {
     arena *home = &r->homes[r->restarts % 2], *old = &r->homes[++r->restarts % 2];
-    state_table_list saved = {0};
-    if (r->flow) TRY(dataflow_save(cx, r->flow, old, &saved));
+    state_table_list saved = r->saved.state;
     TRY(dataflow_create(cx, home, r->t->live->plan, r->options, &r->flow));
     if (saved.count) TRY(dataflow_restore(cx, r->flow, saved));
     arena_free(old);
@@ -302,6 +310,25 @@ static bool has_ended_input(const replay *r) {
     return false;
 }
 
+static status sometimes_restart(ctx *cx, replay *r, collector *live) {
+    save_point *saved = &r->saved;
+    if (!saved->is_begun) {
+        if (pick(r->t, 8) > 0 || has_ended_input(r)) return OK;
+        *saved = (save_point){true};
+        memcpy(saved->sent, r->sent, sizeof r->sent);
+        for (size_t i = 0; i < live->rows.count; i++)
+            TRY(PUSH(live->scope, &saved->rows, live->rows.items[i]));
+        TRY(dataflow_start_saving(cx, r->flow, &r->homes[(r->restarts + 1) % 2], &saved->state));
+    }
+    bool is_whole;
+    TRY(dataflow_save_more(cx, r->flow, pick(r->t, 2) ? 1 : 50, &is_whole));
+    if (!is_whole) return OK;
+    saved->is_begun = false;
+    memcpy(r->sent, saved->sent, sizeof r->sent);
+    live->rows = saved->rows;
+    return start(cx, r);
+}
+
 static status run_trial(ctx *cx, arena *scope, void *argument) {
     trial *t = argument;
     collector live = {{collect_rows, count_late}, scope, t->what.mode}, whole = {.scope = scope};
@@ -312,7 +339,7 @@ static status run_trial(ctx *cx, arena *scope, void *argument) {
     TRY(start(cx, &r));
     for (bool is_last = false; !is_last; arena_free(step)) {
         arrival_list arrivals = {0};
-        if (pick(t, 8) == 0 && !has_ended_input(&r)) TRY(start(cx, &r));
+        TRY(sometimes_restart(cx, &r, &live));
         TRY(choose_arrivals(cx, step, &r, &arrivals, &is_last));
         TRY(dataflow_step(cx, r.flow, arrivals, 0, &live.base));
     }

@@ -86,8 +86,10 @@ typedef LIST(state_table) state_table_list;
 /* Equal for two dataflows if the state of one suits the other. */
 MUST_USE status dataflow_signature(arena *scope, const dataflow *self, str *out);
 
-/* Copies all state into `scope`, where another thread may read it while the query goes on. */
-MUST_USE status dataflow_save(ctx *cx, dataflow *self, arena *scope, state_table_list *out);
+/* Copies the state as it is now into `scope`. Steps may go on meanwhile: *out is filled in by them and by the second
+ * call, which does a bounded share each time. Once it is whole, another thread may read it. */
+MUST_USE status dataflow_start_saving(ctx *cx, dataflow *self, arena *scope, state_table_list *out);
+MUST_USE status dataflow_save_more(ctx *cx, dataflow *self, size_t most_keys, bool *is_whole);
 
 /* Before the first step. The tables are copied. */
 MUST_USE status dataflow_restore(ctx *cx, dataflow *self, state_table_list saved);

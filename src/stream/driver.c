@@ -7,8 +7,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-/* Copying state for a checkpoint holds up the rows, so it may take at most this small a share of the time. */
-enum { TIME_PER_SAVE = 20 };
+/* State is copied for a checkpoint between steps: so many keys, and one more for each row of the step. */
+enum { KEYS_COPIED_PER_ROUND = 256 };
 
 typedef struct driver {
     stream_query *query;
@@ -76,11 +76,16 @@ static status end_epoch_if_due(ctx *cx, const driver *self, int64_t now, int64_t
         *due = int64_min(*due, query->next_cut);
         return OK;
     }
-    TRY(epoch_await(cx, query));
-    int64_t start = microseconds_now();
     TRY(epoch_close(cx, query, self->catch_ups_met));
-    query->next_cut = start + int64_max(epoch_length(query), (microseconds_now() - start) * TIME_PER_SAVE);
+    query->next_cut = microseconds_now() + epoch_length(query);
     return OK;
+}
+
+static status copy_some_state(ctx *cx, stream_query *query, arrival_list arrivals) {
+    size_t keys = KEYS_COPIED_PER_ROUND;
+    for (size_t i = 0; i < arrivals.count; i++)
+        keys += size_min(arrivals.items[i].rows->row_estimate, UINT32_MAX);
+    return epoch_copy_state(cx, query, keys);
 }
 
 static void sleep_until(const driver *self, int64_t due, bool hears_sources) {
@@ -118,6 +123,7 @@ static status run_round(ctx *cx, driver *self, bool *finished) {
     TRY(inputs_take(cx, query, now, thorough, &taken));
     bool steps = taken.arrivals.count > 0 || taken.partitions_changed || flow->wants_step || flow->next_timer <= now;
     if (steps) TRY(step(cx, query, taken.arrivals, now));
+    TRY(copy_some_state(cx, query, taken.arrivals));
     arena_rewind(&query->step, (arena_mark){0});
     status_publish(query, false, taken.has_more);
     int64_t due = int64_min(int64_min(taken.due, flow->next_timer), rejects_warn(query, now));
@@ -127,9 +133,10 @@ static status run_round(ctx *cx, driver *self, bool *finished) {
     *finished = flow->is_finished || (is_caught_up && is_bounded);
     if (*finished) return OK;
     TRY(end_epoch_if_due(cx, self, now, &due));
+    if (query->options.trigger != TRIGGER_REAL_TIME) TRY(epoch_copy_state(cx, query, SIZE_MAX));
     if (query->options.trigger == TRIGGER_INTERVAL && query->options.interval > 0)
         await_trigger(self, now);
-    else if (!steps && !query->stopping)
+    else if (!steps && !query->stopping && !query->ending.is_copying)
         sleep_until(self, due, true);
     return OK;
 }
@@ -154,5 +161,6 @@ status run_driver(ctx *cx, stream_query *query) {
     arena_mark mark = arena_save(&cx->scratch);
     for (bool finished = false; !finished && !query->stopping; arena_rewind(&cx->scratch, mark))
         TRY(run_round(cx, &self, &finished));
-    return query->has_stepped ? epoch_close(cx, query, 0) : OK;
+    if (query->has_stepped) TRY(epoch_close(cx, query, 0));
+    return epoch_copy_state(cx, query, SIZE_MAX);
 }

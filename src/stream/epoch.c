@@ -18,15 +18,27 @@ status epoch_describe(ctx *cx, stream_query *self, arena *scope, uint64_t epoch,
 static status await_stage(ctx *cx, stream_query *self, epoch_stage wanted) {
     status outcome = OK;
     pthread_mutex_lock(&self->lock);
-    while (outcome == OK && self->stage != wanted) {
-        bool none_can_come = self->output.is_queued ? self->writer_done : self->driver_done;
+    while (outcome == OK && (self->stage != wanted || self->ending.is_copying)) {
+        bool none_can_come = self->output.is_queued && self->stage != wanted ? self->writer_done : self->driver_done;
         outcome = none_can_come && wanted == EPOCH_COMMITTING ? STOP : query_wait_for(cx, self, &self->changed);
     }
     pthread_mutex_unlock(&self->lock);
     return outcome;
 }
 
+status epoch_copy_state(ctx *cx, stream_query *self, size_t most_keys) {
+    bool is_whole = false;
+    if (self->ending.is_copying) TRY(dataflow_save_more(cx, self->flow, most_keys, &is_whole));
+    if (!is_whole) return OK;
+    pthread_mutex_lock(&self->lock);
+    self->ending.is_copying = false;
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    return OK;
+}
+
 status epoch_await(ctx *cx, stream_query *self) {
+    TRY(epoch_copy_state(cx, self, SIZE_MAX));
     return await_stage(cx, self, EPOCH_OPEN);
 }
 
@@ -35,12 +47,13 @@ status epoch_close(ctx *cx, stream_query *self, uint64_t catch_ups) {
     stream_sink *rejects_sink = self->rejected.sink;
     TRY(epoch_await(cx, self));
     TRY(epoch_describe(cx, self, &ending->scope, self->epoch, &ending->saved));
-    if (self->checkpoints.path.size) TRY(dataflow_save(cx, self->flow, &ending->scope, &ending->saved.state));
+    if (self->checkpoints.path.size) TRY(dataflow_start_saving(cx, self->flow, &ending->scope, &ending->saved.state));
     TRY(progress_write(self, ending, microseconds_now()));
     if (rejects_sink && rejects_sink->cut) TRY(rejects_sink->cut(cx, rejects_sink, self->epoch));
     ending->catch_ups = catch_ups;
     pthread_mutex_lock(&self->lock);
     self->stage = EPOCH_QUEUED;
+    ending->is_copying = self->checkpoints.path.size > 0;
     pthread_mutex_unlock(&self->lock);
     self->has_stepped = false;
     self->epoch++;

@@ -43,6 +43,7 @@ typedef struct query_input {
 typedef struct epoch_end {
     arena scope;
     checkpoint saved;
+    bool is_copying; /* under the lock: the driver is still filling in the saved state */
     str progress;
     uint64_t catch_ups; /* so many are answered once it is committed */
 } epoch_end;
@@ -174,6 +175,7 @@ MUST_USE status run_writer(ctx *cx, stream_query *self);
 
 /* epoch.c */
 MUST_USE status epoch_describe(ctx *cx, stream_query *self, arena *scope, uint64_t epoch, checkpoint *out);
+MUST_USE status epoch_copy_state(ctx *cx, stream_query *self, size_t most_keys);
 MUST_USE status epoch_await(ctx *cx, stream_query *self); /* until the last one is committed */
 MUST_USE status epoch_close(ctx *cx, stream_query *self, uint64_t catch_ups);
 MUST_USE status run_committer(ctx *cx, stream_query *self);

@@ -126,7 +126,7 @@ static status step_aggregate(const operator_step *in, stream_operator *self, flo
     id_list closed = {0}, shown = {0};
     /* Groups that have already been shown outlive the end of the input, which a restart may take up again. */
     bool closes = op->mode == OUTPUT_APPEND || watermark != FINAL_WATERMARK;
-    for (uint32_t id; closes && deadlines_take_due(&self->keyed->due[CLOSING], watermark, &id);)
+    for (uint32_t id; closes && keyed_take_due(self->keyed, CLOSING, watermark, &id);)
         TRY(PUSH(in->scope, &closed, id));
     if (op->mode == OUTPUT_COMPLETE)
         TRY(list_all_groups(in, self->keyed, &shown));

@@ -181,7 +181,7 @@ status history_trim(const operator_step *in, const stream_asof *op, id_list met)
     int64_t floor = floor_of(op) == FINAL_WATERMARK ? NO_WATERMARK : floor_of(op);
     for (size_t i = 0; i < met.count; i++)
         TRY(trim_key(in->cx, op, met.items[i], floor));
-    for (uint32_t id; deadlines_take_due(&op->base.keyed->due[HISTORY_SHRINKS], floor, &id);)
+    for (uint32_t id; keyed_take_due(op->base.keyed, HISTORY_SHRINKS, floor, &id);)
         TRY(trim_key(in->cx, op, id, floor));
     return OK;
 }

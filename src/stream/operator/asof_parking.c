@@ -16,7 +16,7 @@ status unpark_rows(const operator_step *in, const stream_asof *op, id_list chang
         TRY(unpark_first(in->scope, parked, parked->count, out));
         deadlines_clear(&keyed->due[EARLIEST_PARKED_TIME], changed.items[i]);
     }
-    for (uint32_t id; deadlines_take_due(&keyed->due[PARKED_ROW_IS_FINAL], watermark, &id);) {
+    for (uint32_t id; keyed_take_due(keyed, PARKED_ROW_IS_FINAL, watermark, &id);) {
         held_rows *parked = &asof_key_of(op, id)->parked;
         TRY(unpark_first(in->scope, parked, held_rows_count_through(*parked, watermark), out));
         TRY(keyed_meet_id(in->scope, keyed, id, met));

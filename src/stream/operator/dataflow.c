@@ -1,4 +1,5 @@
 #include "stream/operator/graph.h"
+#include "stream/operator/keyed_state.h"
 
 status dataflow_create(ctx *cx, arena *scope, const plan *root, dataflow_options options, dataflow **out) {
     graph *all;
@@ -101,12 +102,22 @@ static status save_nodes(const graph *all, arena *scope, state_table_list *out) 
     return PUSH(scope, out, saved);
 }
 
-status dataflow_save(ctx *cx, dataflow *self, arena *scope, state_table_list *out) {
+status dataflow_start_saving(ctx *cx, dataflow *self, arena *scope, state_table_list *out) {
     const graph *all = (graph *)self;
     *out = (state_table_list){0};
     TRY(save_nodes(all, scope, out));
     for (size_t i = 0; i < all->nodes.count; i++)
         if (all->nodes.items[i]->stateful) TRY(stateful_node_save(cx, all->nodes.items[i], scope, out));
+    return OK;
+}
+
+status dataflow_save_more(ctx *cx, dataflow *self, size_t most_keys, bool *is_whole) {
+    const graph *all = (graph *)self;
+    *is_whole = true;
+    for (size_t i = 0; i < all->nodes.count && *is_whole; i++) {
+        const stream_operator *op = all->nodes.items[i]->stateful;
+        if (op && op->keyed) TRY(keyed_save_more(cx, op->keyed, most_keys, is_whole));
+    }
     return OK;
 }
 
@@ -117,8 +128,10 @@ static bool has_same_fields(const state_table *a, const state_table *b) {
 /* A new dataflow saves empty tables, which show the shape that the restored ones must have. */
 static status check_shape(ctx *cx, dataflow *self, state_table_list saved) {
     state_table_list expected;
-    TRY(dataflow_save(cx, self, ((graph *)self)->step_scope, &expected));
-    bool fits = saved.count == expected.count;
+    bool fits;
+    TRY(dataflow_start_saving(cx, self, ((graph *)self)->step_scope, &expected));
+    TRY(dataflow_save_more(cx, self, SIZE_MAX, &fits));
+    fits = saved.count == expected.count;
     for (size_t i = 0; fits && i < saved.count; i++)
         fits = has_same_fields(&saved.items[i], &expected.items[i]);
     fits = fits && saved.items[0].batches.count == 1 && saved.items[0].batches.items[0].count == 1;

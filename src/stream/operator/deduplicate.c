@@ -46,7 +46,7 @@ static status step_deduplication(const operator_step *in, stream_operator *self,
     }
     /* Keys outlive the end of the input, which a restart may take up again. */
     while (input->watermark != FINAL_WATERMARK &&
-           deadlines_take_due(&self->keyed->due[EXPIRY], input->watermark, &expired))
+           keyed_take_due(self->keyed, EXPIRY, input->watermark, &expired))
         keyed_remove(self->keyed, expired);
     return flow_of_batches(in, passed, out);
 }

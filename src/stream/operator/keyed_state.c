@@ -111,6 +111,9 @@ status keyed_number(const operator_step *in, keyed_state *state, size_t input, t
         out->ids[i] = next;
     numbering all = {state, out, is_worth_threads(in->cx, batches) ? BATCHES_PER_TASK : batches.count + 1};
     TRY(parallel_for(in->cx, divide_up(batches.count, all.per_task), number_batches, &all));
+    for (size_t i = 0; state->copy && i < batches.count; i++)
+        for (size_t row = 0; row < batches.items[i].rows.count; row++)
+            keyed_before_change(state, out->ids[i][row]);
     return make_room(state);
 }
 
@@ -172,6 +175,12 @@ status keyed_set_deadline(ctx *cx, keyed_state *state, size_t kind, uint32_t id,
     return deadlines_set(keyed_arena(cx, state), &state->due[kind], id, time);
 }
 
+bool keyed_take_due(keyed_state *state, size_t kind, int64_t limit, uint32_t *id) {
+    deadlines *due = &state->due[kind];
+    if (due->heap.count && deadlines_earliest(due) <= limit) keyed_before_change(state, due->heap.items[0].id);
+    return deadlines_take_due(due, limit, id);
+}
+
 status keyed_keys(arena *scope, const keyed_state *state, const uint32_t *ids, size_t count, batch *out) {
     datum *values;
     TRY(ALLOCATE(scope, values, count));
@@ -184,70 +193,6 @@ status keyed_keys(arena *scope, const keyed_state *state, const uint32_t *ids, s
     return OK;
 }
 
-/* A saved key is a row of its values, and last the bytes of its deadlines and slots. */
-
-static void archive_deadline(archive *a, deadlines *due, uint32_t id) {
-    int64_t time = 0;
-    uint8_t has_deadline = deadlines_find(due, id, &time);
-    ARCHIVE(a, has_deadline);
-    if (!has_deadline) return;
-    ARCHIVE(a, time);
-    if (a->loads_into && a->outcome == OK) a->outcome = deadlines_set(a->loads_into, due, id, time);
-}
-
-static void archive_key(archive *a, keyed_state *state, uint32_t id) {
-    for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
-        archive_deadline(a, &state->due[kind], id);
-    if (state->layout.archive) state->layout.archive(a, state, id);
-}
-
-static status archive_keys(arena *scope, keyed_state *state, id_list ids, vector *out) {
-    archive a = {.saved.scope = scope};
-    str all;
-    TRY(vector_new(scope, type_of(TYPE_BINARY), ids.count, out));
-    str *each = out->data;
-    for (size_t i = 0; i < ids.count; i++) {
-        size_t start = a.saved.size;
-        archive_key(&a, state, ids.items[i]);
-        each[i].size = a.saved.size - start;
-    }
-    TRY(a.outcome);
-    TRY(text_finish(&a.saved, &all));
-    for (size_t i = 0; i < ids.count; all.data += each[i++].size)
-        each[i].data = all.data;
-    return OK;
-}
-
-static status save_keys(ctx *cx, keyed_state *state, id_list ids, keeper *holder, batch_list *out) {
-    arena_mark mark = arena_save(&cx->scratch);
-    batch rows;
-    vector archived;
-    TRY(keyed_keys(&cx->scratch, state, ids.items, ids.count, &rows));
-    TRY(archive_keys(&cx->scratch, state, ids, &archived));
-    TRY(batch_concatenate_columns(&cx->scratch, &rows, &(batch){ids.count, 1, &archived}, &rows));
-    TRY(batch_keep(holder, &rows, &rows));
-    arena_rewind(&cx->scratch, mark);
-    TRY(PUSH(holder->scope, out, rows));
-    return check_interrupt(cx);
-}
-
-status keyed_save(ctx *cx, keyed_state *state, arena *scope, state_table_list *out) {
-    state_table saved = {0};
-    for (size_t i = 0; i < key_width(state); i++)
-        TRY(state_table_add_field(scope, &saved, key_type(state, i)));
-    TRY(state_table_add_field(scope, &saved, type_of(TYPE_BINARY)));
-    keeper holder = {scope};
-    id_list ids = {0};
-    TRY(ALLOCATE(scope, ids.items, MAX_BATCH_ROWS));
-    for (uint32_t id = 0; id < state->capacity; id++) {
-        if (state->keys[id]) ids.items[ids.count++] = id;
-        if (ids.count == 0 || (ids.count < MAX_BATCH_ROWS && id + 1 < state->capacity)) continue;
-        TRY(save_keys(cx, state, ids, &holder, &saved.batches));
-        ids.count = 0;
-    }
-    return PUSH(scope, out, saved);
-}
-
 static status restore_keys(ctx *cx, keyed_state *state, const batch *rows) {
     uint32_t *ids;
     TRY(ALLOCATE(&cx->scratch, ids, rows->count));
@@ -257,7 +202,7 @@ static status restore_keys(ctx *cx, keyed_state *state, const batch *rows) {
         archive a = {.loads_into = keyed_arena(cx, state), .unread = vector_str(&rows->columns[rows->width - 1], row)};
         if (state->keys[ids[row]]) return fail_damaged_state(cx);
         TRY(copy_key(cx, state, rows->columns, row, ids[row]));
-        archive_key(&a, state, ids[row]);
+        keyed_archive(&a, state, ids[row]);
         TRY(archive_finish_loading(cx, &a));
     }
     return check_interrupt(cx);
@@ -284,10 +229,12 @@ status keyed_tidy(ctx *cx, keyed_state *state) {
     size_t needed = state->bytes_per_key * state->live_count;
     bool is_wasteful = held_bytes(state) > 3 * needed + SLACK_PER_BATCH_ROW * cx->settings->batch_rows;
     keyed_start_visit(state);
-    if (!is_wasteful) return OK;
+    if (!is_wasteful || state->copy) return OK;
     arena copy = {.budget = state->arenas->budget};
     state_table_list saved = {0};
-    status outcome = keyed_save(cx, state, &copy, &saved);
+    bool is_whole;
+    status outcome = keyed_start_saving(state, &copy, &saved);
+    if (outcome == OK) outcome = keyed_save_more(cx, state, SIZE_MAX, &is_whole);
     if (outcome == OK) outcome = keyed_restore(cx, state, saved.items);
     arena_free(&copy);
     return outcome;

@@ -32,6 +32,7 @@ struct keyed_state {
     uint32_t visit;
     uint32_t *places; /* of each key that has been met, in the list of those */
     deadlines due[DEADLINE_KINDS];
+    struct keyed_copy *copy; /* that is being made for a checkpoint */
     size_t bytes_per_key; /* when there was no garbage */
 };
 
@@ -69,6 +70,11 @@ void keyed_remove(keyed_state *state, uint32_t id);
 /* A key has at most one deadline of each kind. */
 MUST_USE status keyed_set_deadline(ctx *cx, keyed_state *state, size_t kind, uint32_t id, int64_t time);
 
+bool keyed_take_due(keyed_state *state, size_t kind, int64_t limit, uint32_t *id);
+
+/* Must come before a change to a key that neither keyed_number nor keyed_take_due has given in this step. */
+void keyed_before_change(keyed_state *state, uint32_t id);
+
 /* The values of live keys, at most a batch of them, in `scope`. */
 MUST_USE status keyed_keys(arena *scope, const keyed_state *state, const uint32_t *ids, size_t count, batch *out);
 
@@ -77,7 +83,12 @@ void keyed_start_visit(keyed_state *state); /* keys can be met again */
 /* Comes before each step, and may move everything. */
 MUST_USE status keyed_tidy(ctx *cx, keyed_state *state);
 
-MUST_USE status keyed_save(ctx *cx, keyed_state *state, arena *scope, state_table_list *out); /* one table */
+/* keyed_copy.c. Saving adds one table, which shows the state as it is now but is filled in over many steps: a key is
+ * copied before it changes, and the rest a few at a time. The second says whether any are left. */
+MUST_USE status keyed_start_saving(keyed_state *state, arena *scope, state_table_list *out);
+MUST_USE status keyed_save_more(ctx *cx, keyed_state *state, size_t most_keys, bool *is_whole);
+void keyed_archive(archive *a, keyed_state *state, uint32_t id);
+
 MUST_USE status keyed_restore(ctx *cx, keyed_state *state, const state_table *saved);
 void keyed_report(const keyed_state *state, operator_report *out);
 

@@ -100,7 +100,7 @@ static status give_session(arena *scope, const sessions *op, const session *over
 
 static status give_closed(const operator_step *in, const sessions *op, held_rows *out) {
     keyed_state *keyed = op->base.keyed;
-    for (uint32_t id; deadlines_take_due(&keyed->due[FIRST_END], op->base.inputs[0].watermark, &id);) {
+    for (uint32_t id; keyed_take_due(keyed, FIRST_END, op->base.inputs[0].watermark, &id);) {
         session_list *all = keyed_slot(keyed, 0, id);
         TRY(give_session(in->scope, op, all->items, out));
         *all = (session_list){all->items + 1, all->count - 1, all->capacity - 1};

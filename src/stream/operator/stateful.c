@@ -195,7 +195,7 @@ void stateful_node_report(const graph_node *node, operator_report *out) {
 
 status stateful_node_save(ctx *cx, const graph_node *node, arena *scope, state_table_list *out) {
     const stream_operator *op = node->stateful;
-    if (op->keyed) TRY(keyed_save(cx, op->keyed, scope, out));
+    if (op->keyed) TRY(keyed_start_saving(op->keyed, scope, out));
     for (size_t i = 0; i < op->input_count; i++)
         if (op->inputs[i].waiting) TRY(waiting_save(cx, op->inputs[i].waiting, scope, out));
     return OK;

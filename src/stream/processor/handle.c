@@ -151,6 +151,7 @@ static void delete_record(process_operator *op, processor_instance *self, size_t
     keyed_state *keys = op->base.keyed;
     op->records.items[index].name = (str){0};
     for (uint32_t id = 0; id < keys->capacity; id++) {
+        keyed_before_change(keys, id);
         self->entries = keyed_slot(keys, 0, id);
         clear_state(self, (uint16_t)(FIRST_USER_STATE + index));
         if (!*self->entries) keyed_remove(keys, id);

@@ -192,7 +192,7 @@ static status apply_initial_state(const operator_step *in, process_operator *op,
 static status forget_expired(ctx *cx, process_operator *op) {
     keyed_state *keys = op->base.keyed;
     processor_instance *self = op->instances;
-    for (uint32_t id; deadlines_take_due(&keys->due[EXPIRIES], op->now, &id);) {
+    for (uint32_t id; keyed_take_due(keys, EXPIRIES, op->now, &id);) {
         self->entries = keyed_slot(keys, 0, id);
         remove_expired(self);
         TRY(settle_key(cx, keys, id));
@@ -222,7 +222,7 @@ static status fire_timers(const operator_step *in, process_operator *op, int64_t
     keyed_state *keys = op->base.keyed;
     LIST(deadline) due = {0};
     id_list owners = {0};
-    for (uint32_t id; deadlines_take_due(&keys->due[TIMERS], limit, &id);) {
+    for (uint32_t id; keyed_take_due(keys, TIMERS, limit, &id);) {
         entry *root = *(entry **)keyed_slot(keys, 0, id);
         int64_t time;
         for (const entry *timer = NULL; next_time(root, TIMERS, &timer, &time) && time <= limit;)
