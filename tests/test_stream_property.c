@@ -149,7 +149,7 @@ static char *random_join(trial *t) {
 }
 
 static table *table_named(const trial *t, size_t index) {
-    return catalog_find_exactly(&t->connection->catalog, index ? STR("r") : STR("l"), false)->table;
+    return catalog_find_exactly(&t->connection->catalog, STR("default"), index ? STR("r") : STR("l"))->table;
 }
 
 /* The same text is bound as a stream while the tables are marked as streams. */

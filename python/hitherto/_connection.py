@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -76,10 +77,15 @@ class Connection:
 
 
 def connect(
-    *, threads: int | None = None, memory_limit: int | str | None = None, conf: Mapping[str, object] | None = None
+    *, warehouse: str | os.PathLike[str] | None = None, threads: int | None = None, memory_limit: int | str | None = None, conf: Mapping[str, object] | None = None
 ) -> Connection:
-    """Opens an empty database. `memory_limit` is a number of bytes, or a size such as "4GB"."""
+    """Opens a database, whose tables are in the folder `warehouse`, or else in memory.
+
+    `memory_limit` is a number of bytes, or a size such as "4GB".
+    """
     settings = dict(conf or {})
+    if warehouse is not None:
+        settings["spark.sql.warehouse.dir"] = os.fspath(warehouse)
     if threads is not None:
         settings["hitherto.threads"] = threads
     if memory_limit is not None:

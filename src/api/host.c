@@ -107,7 +107,7 @@ status host_store(host_call *call, arena *home, const ast_statement *statement, 
     table *made = NULL;
     status outcome = open_inner(call, &scope, statement, &fields, &rows);
     if (outcome == OK) outcome = create_table(home, fields, &made);
-    if (outcome == OK) outcome = memory_table_append(call->cx, &scope, made, rows);
+    if (outcome == OK) outcome = memory_table_append(call->cx, &scope, made, (rule_list){0}, rows);
     arena_free(&scope);
     *out = made;
     return outcome;
@@ -123,7 +123,7 @@ static status append_stream(ctx *cx, arena *home, arena *scope, str stream, tabl
         return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "The parts of one DataFrame must have one schema.");
     TRY(store_create(cx, scope, contents.batches, &stored));
     TRY(store_scan(cx, scope, &stored, &rows));
-    return memory_table_append(cx, scope, *target, rows);
+    return memory_table_append(cx, scope, *target, (rule_list){0}, rows);
 }
 
 status host_load(host_call *call, arena *home, str_list streams, const table **out) {
@@ -143,7 +143,7 @@ status host_define_view(host_call *call, str name, bool replaces, statement_buil
     catalog *all = &call->connection->catalog;
     catalog_entry *view;
     ast_statement definition = {0};
-    if (!replaces && catalog_find_exactly(all, name, true))
+    if (!replaces && catalog_find_exactly(all, (str){0}, name))
         return fail(call->cx, ERR_TEMP_TABLE_OR_VIEW_ALREADY_EXISTS, NOWHERE, "The view `%.*s` exists already.",
                     STR_ARGS(name));
     TRY(catalog_entry_create(call->scope, ENTRY_QUERY_VIEW, name, &view));

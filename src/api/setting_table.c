@@ -2,6 +2,7 @@
 #include "api/api.h"
 #include "api/fixed_settings.h"
 #include "api/host.h"
+#include "catalog/warehouse.h"
 #include "value/time_zone.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ typedef enum setting_kind {
     SETTING_BYTES,
     SETTING_MEMORY, /* this and the kinds after it are for a server's operator alone */
     SETTING_SPILL_FOLDER,
+    SETTING_WAREHOUSE,
 } setting_kind;
 
 typedef struct setting {
@@ -48,6 +50,7 @@ static const setting all_settings[] = {
      .most = INT32_MAX},
     {"spark.sql.cteRecursionRowLimit", SETTING_COUNT, FIELD(recursion_row_limit), .initial = "1000000",
      .most = INT32_MAX},
+    {"spark.sql.warehouse.dir", .kind = SETTING_WAREHOUSE},
     {"hitherto.threads", SETTING_COUNT, FIELD(threads), .most = MAX_THREADS},
     {"hitherto.memoryLimit", .kind = SETTING_MEMORY},
     {"hitherto.spillFolder", SETTING_SPILL_FOLDER, FIELD(spill_folder), .initial = ""},
@@ -118,6 +121,7 @@ static status assign(ctx *cx, hitherto_connection *connection, const setting *kn
     char *rest;
     size_t number;
     switch (known->kind) {
+    case SETTING_WAREHOUSE: return warehouse_resolve(cx, &connection->scope, value, &connection->options.warehouse);
     case SETTING_ZONE: return time_zone_find(cx, &connection->scope, value, at, &connection->options.zone);
     case SETTING_MEMORY:
         if (!parse_bytes(value, &number) || number < 1 << 20)
@@ -197,6 +201,7 @@ static status apply_host_settings(ctx *cx, hitherto_connection *connection, str 
 
 static status restore(ctx *cx, hitherto_connection *connection, const setting *known) {
     if (known->initial) return assign(cx, connection, known, str_of(known->initial), NOWHERE);
+    if (known->kind == SETTING_WAREHOUSE) return OK; /* or else RESET would send later tables to memory unnoticed */
     if (known->kind == SETTING_ZONE) return time_zone_local(cx, &connection->scope, &connection->options.zone);
     if (known->kind == SETTING_COUNT)
         connection->options.threads = size_min(cpu_count(), MAX_THREADS);
@@ -230,6 +235,8 @@ status setting_read(hitherto_connection *connection, arena *scope, str name, str
     }
     const void *place = (const char *)&connection->options + known->offset;
     switch (known->kind) {
+    case SETTING_WAREHOUSE:
+        return str_copy(scope, str_of(connection->options.warehouse ? connection->options.warehouse : ""), out);
     case SETTING_ZONE: return str_copy(scope, time_zone_name(connection->options.zone), out);
     case SETTING_MEMORY: return str_format(scope, out, "%zu", memory_limit(connection->shared.budget));
     case SETTING_SPILL_FOLDER: return str_copy(scope, str_of(connection->options.spill_folder), out);

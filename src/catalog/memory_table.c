@@ -1,5 +1,7 @@
 #include "catalog/memory_table.h"
 
+#include "catalog/column_rules.h"
+#include "catalog/row_changes.h"
 #include "column/key_table.h"
 #include "column/row_store.h"
 #include "format/table_cache.h"
@@ -12,7 +14,7 @@ typedef struct stored_column {
 } stored_column;
 
 typedef struct stored_batch {
-    size_t count;
+    size_t first_row, count;
     stored_column *columns;
 } stored_batch;
 
@@ -21,6 +23,7 @@ typedef LIST(stored_batch) stored_batch_list;
 typedef struct memory_table {
     table base;
     arena *home;
+    size_t stored_width;
     stored_batch_list batches;
 } memory_table;
 
@@ -28,7 +31,8 @@ typedef struct memory_scan {
     flow base;
     stored_batch_list batches;
     index_list fields;
-    index_list starts; /* the first batch of each morsel, then the batch count */
+    size_t stored_width; /* a field past these is the row's position */
+    index_list starts;   /* the first batch of each morsel, then the batch count */
 } memory_scan;
 
 static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
@@ -38,9 +42,15 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     for (size_t i = scan->starts.items[morsel]; i < scan->starts.items[morsel + 1]; i++) {
         const stored_batch *stored = &scan->batches.items[i];
         rows.count = stored->count;
-        for (size_t column = 0; column < rows.width; column++)
-            rows.columns[column] = stored->columns[scan->fields.items[column]].values;
+        arena_mark mark = arena_save(&cx->scratch);
+        for (size_t column = 0; column < rows.width; column++) {
+            if (scan->fields.items[column] < scan->stored_width)
+                rows.columns[column] = stored->columns[scan->fields.items[column]].values;
+            else
+                TRY(number_from(&cx->scratch, (int64_t)stored->first_row, rows.count, &rows.columns[column]));
+        }
         TRY(emit_in_batches(cx, to, &rows));
+        arena_rewind(&cx->scratch, mark);
     }
     return OK;
 }
@@ -56,6 +66,7 @@ static size_t morsel_rows(const flow *self, size_t morsel) {
 static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     const memory_scan *scan = (const memory_scan *)self;
     size_t first = scan->starts.items[morsel];
+    if (scan->fields.items[column] == scan->stored_width) return false;
     for (size_t i = first; i < scan->starts.items[morsel + 1]; i++) {
         const stored_column *stored = &scan->batches.items[i].columns[scan->fields.items[column]];
         if (stored->range.min.is_null) return false;
@@ -72,6 +83,7 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     TRY(NEW(scope, scan, 1));
     scan->batches = ((const memory_table *)self)->batches;
     scan->fields = request->fields;
+    scan->stored_width = ((const memory_table *)self)->stored_width;
     for (size_t i = 0, rows = SIZE_MAX; i < scan->batches.count; rows += scan->batches.items[i++].count) {
         if (rows < cx->settings->morsel_rows) continue;
         TRY(PUSH(scope, &scan->starts, i));
@@ -90,8 +102,19 @@ status memory_table_create(arena *home, str name, field_list fields, table **out
     memory_table *made;
     TRY(NEW(home, made, 1));
     *made = (memory_table){.base = {.fields = fields, .description = name, .scan = open_scan}, .home = home};
+    made->stored_width = fields.count;
     *out = &made->base;
     return table_cache_create(home, fields.count, &made->base.cache);
+}
+
+status memory_table_numbered(arena *scope, const table *source, table **out) {
+    memory_table *wider;
+    TRY(NEW(scope, wider, 1));
+    *wider = *(const memory_table *)source;
+    wider->base.cache = NULL;
+    wider->base.fields.capacity = source->fields.count; /* so that they are copied to grow */
+    *out = &wider->base;
+    return PUSH(scope, &wider->base.fields, ROW_ID_FIELD);
 }
 
 typedef struct append_job {
@@ -195,7 +218,7 @@ static status append_rows(ctx *cx, arena *scope, memory_table *target, append_jo
         for (size_t row = 0; row < job->rows.batches.items[i].count; row++)
             job->refs[next++] = ref_make(i, row);
     for (size_t start = 0; start < total; start += cx->settings->batch_rows) {
-        stored_batch next = {.count = size_min(cx->settings->batch_rows, total - start)};
+        stored_batch next = {target->base.row_estimate + start, size_min(cx->settings->batch_rows, total - start)};
         TRY(NEW(target->home, next.columns, width));
         TRY(PUSH(scope, &job->batches, next));
     }
@@ -209,10 +232,14 @@ static status append_rows(ctx *cx, arena *scope, memory_table *target, append_jo
     return parallel_for(cx, width, store_column, job);
 }
 
-status memory_table_append(ctx *cx, arena *scope, table *target, flow *rows) {
+status memory_table_append(ctx *cx, arena *scope, table *target, rule_list rules, flow *rows) {
     memory_table *self = (memory_table *)target;
     append_job job = {.target = target};
     TRY(store_collect(cx, scope, rows, &job.rows));
+    for (size_t column = 0; column < rules.count; column++)
+        for (size_t i = 0; i < job.rows.batches.count; i++)
+            TRY(check_column_rules(cx, target->fields.items[column].name, rules.items[column],
+                                   &job.rows.batches.items[i].columns[column]));
     arena_mark before = arena_save(self->home);
     stored_batch_list grown = self->batches;
     status outcome = append_rows(cx, scope, self, &job);

@@ -15,6 +15,7 @@ static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
                             "  -f FILE                run the statements in a file\n"
                             "  --format FORMAT        table (the default), csv or json\n"
                             "  --conf KEY=VALUE       change a setting, as SET does\n"
+                            "  --warehouse DIR        keep tables and views in DIR, not in memory\n"
                             "  --threads N            use N threads, not one for each CPU\n"
                             "  --memory-limit SIZE    use at most this much memory, such as 4GB\n"
                             "  -h, --help             print this\n"
@@ -31,6 +32,7 @@ static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
 enum {
     OPTION_FORMAT = 256,
     OPTION_CONF,
+    OPTION_WAREHOUSE,
     OPTION_THREADS,
     OPTION_MEMORY_LIMIT,
     OPTION_VERSION,
@@ -46,6 +48,7 @@ static int next_option(int argc, char **argv) {
     static const struct option long_options[] = {
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"conf", required_argument, NULL, OPTION_CONF},
+        {"warehouse", required_argument, NULL, OPTION_WAREHOUSE},
         {"threads", required_argument, NULL, OPTION_THREADS},
         {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
         {"output-mode", required_argument, NULL, OPTION_OUTPUT_MODE},
@@ -96,6 +99,7 @@ static bool apply_option(shell *sh, int option, const char *written) {
     switch (option) {
     case OPTION_FORMAT: return choose_format(sh, optarg);
     case OPTION_CONF: return change_setting(sh, optarg);
+    case OPTION_WAREHOUSE: return check(hitherto_set(sh->connection, "spark.sql.warehouse.dir", optarg));
     case OPTION_THREADS: return check(hitherto_set(sh->connection, "hitherto.threads", optarg));
     case OPTION_MEMORY_LIMIT: return check(hitherto_set(sh->connection, "hitherto.memoryLimit", optarg));
     case OPTION_OUTPUT_MODE: return keep_value(&sh->stream.output_mode);

@@ -16,7 +16,8 @@ typedef LIST(parameter_value) parameter_list;
 typedef struct binder {
     ctx *cx;
     arena *scope; /* the plan's; it also holds the catalog entries that the plan reads */
-    const catalog *catalog;
+    catalog *catalog;
+    uint64_t occasion; /* for catalog_open_log; 0 until it is needed */
     parameter_list parameters;
     const struct cte_scope *ctes;
     const struct open_view *views;
@@ -30,6 +31,12 @@ typedef struct binder {
 
 /* The plan's columns have the names that the user sees. */
 MUST_USE status bind_statement_query(binder *b, const ast_query *query, plan **out);
+
+/* As open_files, for Delta tables too. */
+MUST_USE status open_source(binder *b, const file_request *request, table **out);
+
+/* What the binder sees of a Delta table, which need not exist. It lives as long as the plan. */
+MUST_USE status bind_log(binder *b, str folder, catalog_entry **out);
 
 /* Adds constants to the parameters, under their `argument_name`s. */
 MUST_USE status bind_parameter_values(binder *b, ast_expr_list values);

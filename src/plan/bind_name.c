@@ -24,7 +24,7 @@ static status find_column(binder *b, const relation *input, const ast_expr *node
         const visible_column *candidate = &input->names.items[i];
         if (candidate->hidden != hidden || !names_match(b, node->parts.items[at], candidate->column.name)) continue;
         if (at > 0 && !names_match(b, node->parts.items[at - 1], candidate->qualifier)) continue;
-        if (at > 1 && !candidate->in_catalog) continue;
+        if (at > 1 && !str_same_name(node->parts.items[at - 2], candidate->schema)) continue;
         if (found && found->column.id != candidate->column.id)
             return fail(b->cx, ERR_AMBIGUOUS_REFERENCE, node->at,
                         "%.*s could mean more than one column. Put its table's name before it.",
@@ -41,7 +41,7 @@ static status find_column(binder *b, const relation *input, const ast_expr *node
 static status find_in_input(binder *b, const relation *input, const ast_expr *node, meaning *out) {
     for (size_t used = node->parts.count; input && used > 0 && !out->value; used--) {
         str_list table_name = {.items = node->parts.items, .count = used - 1};
-        if (used > 2 && !catalog_has_schema_of(table_name)) continue;
+        if (used > 2 && !schema_of_name(b->cx, table_name).data) continue;
         TRY(find_column(b, input, node, used - 1, false, out));
         if (!out->value) TRY(find_column(b, input, node, used - 1, true, out));
     }
@@ -131,9 +131,11 @@ static status find_outside(binder *b, const clause *outer, const ast_expr *node,
     TRY(capture_outer(b, outer, out->value, &out->value));
     if (!out->source) return OK;
     str qualifier = out->source->qualifier;
-    return str_format(b->scope, &out->value->name, "outer(%s%.*s%s%.*s)",
-                      out->source->in_catalog ? "spark_catalog.default." : "", STR_ARGS(qualifier),
-                      qualifier.size ? "." : "", STR_ARGS(node->parts.items[out->parts_used - 1]));
+    if (out->source->schema.size)
+        TRY(str_format(b->scope, &qualifier, "spark_catalog.%.*s.%.*s", STR_ARGS(out->source->schema),
+                       STR_ARGS(qualifier)));
+    return str_format(b->scope, &out->value->name, "outer(%.*s%s%.*s)", STR_ARGS(qualifier), qualifier.size ? "." : "",
+                      STR_ARGS(node->parts.items[out->parts_used - 1]));
 }
 
 enum { LONGEST_COMPARED_NAME = 64 };

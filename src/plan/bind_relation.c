@@ -33,7 +33,7 @@ status relation_rename(binder *b, relation *r, str qualifier, str_list columns, 
         visible_column name = r->names.items[i];
         if (name.hidden && !name.is_metadata) continue;
         name.qualifier = qualifier;
-        name.in_catalog = false;
+        name.schema = (str){0};
         if (!name.hidden && shown < columns.count) name.column.name = columns.items[shown];
         shown += !name.hidden;
         r->names.items[kept++] = name;
@@ -98,19 +98,22 @@ static status bind_view_query(binder *b, const catalog_entry *view, relation *ou
     if (!view->tree) TRY(sql_parse_statement(b->cx, b->scope, view->sql, &definition));
     open_view opened = {view, b->views};
     binder inner = {.cx = b->cx, .scope = b->scope, .catalog = b->catalog, .views = &opened, .depth = b->depth};
+    if (!b->occasion) b->occasion = next_serial(b->cx);
+    inner.occasion = b->occasion;
     TRY(bind_query(&inner, definition.query, out));
     return view->processor ? bind_processor(&inner, view->processor, out) : OK;
 }
 
 static status bind_view(binder *b, const catalog_entry *view, span at, relation *out) {
     for (const open_view *open = b->views; open; open = open->outer)
-        if (open->entry == view)
+        if (open->entry == view || (view->stored_at.size && str_equal(open->entry->stored_at, view->stored_at)))
             return fail(b->cx, ERR_RECURSIVE_VIEW, at, "The view `%.*s` reads itself.", STR_ARGS(view->name));
     const settings *current = b->cx->settings;
     settings remembered = *current;
     remembered.ansi = view->bound_with.ansi;
     remembered.zone = view->bound_with.zone;
     remembered.timestamp_means_ntz = view->bound_with.timestamp_means_ntz;
+    remembered.schema = view->bound_with.schema;
     b->cx->settings = &remembered;
     status outcome = bind_view_query(b, view, out);
     b->cx->settings = current;
@@ -121,12 +124,14 @@ static status bind_view(binder *b, const catalog_entry *view, span at, relation 
     return relation_rename(b, out, view->name, names, at);
 }
 
-static status bind_entry(binder *b, catalog_entry *entry, span at, relation *out) {
+static status bind_entry(binder *b, catalog_entry *entry, const ast_query *query, relation *out) {
+    span at = query->at;
+    file_request request = entry->files;
+    request.at = at;
+    TRY(bind_time_travel(b, query, entry, &request));
     TRY(catalog_entry_hold(b->scope, entry));
     if (entry->kind == ENTRY_QUERY_VIEW) return bind_view(b, entry, at, out);
     if (entry->kind != ENTRY_FILE_VIEW) return bind_scan(b, entry->table, entry->name, out);
-    file_request request = entry->files;
-    request.at = at;
     return bind_files(b, &request, entry->name, out);
 }
 
@@ -136,23 +141,25 @@ static status find_entry(binder *b, str_list name, catalog_entry **out) {
         *out = reader->kept_views.items[i];
         if (str_same_name((*out)->name, name.items[0])) return OK;
     }
-    *out = catalog_find(b->catalog, name);
+    TRY(catalog_resolve(b->cx, b->scope, b->catalog, name, out));
     if (!*out || !(*out)->temporary || !b->defined_view) return OK;
     TRY(catalog_entry_hold(&b->defined_view->scope, *out));
     return PUSH(&b->defined_view->scope, &b->defined_view->kept_views, *out);
 }
 
-static status bind_table(binder *b, str_list name, span at, relation *out) {
-    bool is_cte = false;
+static status bind_table(binder *b, str_list name, const ast_query *query, relation *out) {
+    span at = query->at;
+    bool is_cte = false, is_path = name.count == 2 && is_file_format(name.items[0]);
     if (name.count == 1) TRY(bind_cte_reference(b, name.items[0], at, &is_cte, out));
+    if (is_cte || is_path) TRY(bind_time_travel(b, query, NULL, NULL));
     if (is_cte) return OK;
-    if (name.count == 2 && is_file_format(name.items[0])) return bind_path(b, name.items[0], name.items[1], at, out);
+    if (is_path) return bind_path(b, name.items[0], name.items[1], at, out);
     catalog_entry *entry;
     TRY(find_entry(b, name, &entry));
     if (!entry) return fail_table_not_found(b->cx, name, at);
-    TRY(bind_entry(b, entry, at, out));
+    TRY(bind_entry(b, entry, query, out));
     for (size_t i = 0; i < out->names.count; i++)
-        out->names.items[i].in_catalog = !entry->temporary;
+        out->names.items[i].schema = entry->schema;
     return OK;
 }
 
@@ -164,7 +171,7 @@ static status bind_function_or_identifier(binder *b, const ast_query *query, rel
     if (is_table_function(query)) return bind_table_function(b, query, out);
     str_list name = {0};
     TRY(bind_identifier_clause(b, query->args, query->at, &name));
-    return bind_table(b, name, query->at, out);
+    return bind_table(b, name, query, out);
 }
 
 static status bind_row_count(binder *b, const relation *input, const ast_expr *node, size_t *out) {
@@ -240,7 +247,7 @@ static status bind_by_kind(binder *b, const ast_query *query, relation *out) {
     switch (query->kind) {
     case QUERY_SELECT: return bind_select(b, query, NULL, out);
     case QUERY_VALUES: return bind_values(b, query, out);
-    case QUERY_TABLE: return bind_table(b, query->name, query->at, out);
+    case QUERY_TABLE: return bind_table(b, query->name, query, out);
     case QUERY_FILE: return bind_path(b, STR(""), query->name.items[0], query->at, out);
     case QUERY_FUNCTION: return bind_function_or_identifier(b, query, out);
     case QUERY_ALIAS: return bind_alias(b, query, out);

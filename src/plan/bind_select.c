@@ -371,7 +371,7 @@ static void keep_qualifiers(const selection *s, relation *out) {
             const visible_column *source = &s->input.names.items[(i + step) % width];
             if (source->column.id != s->bound_items.items[i]->column) continue;
             out->names.items[i].qualifier = source->qualifier;
-            out->names.items[i].in_catalog = source->in_catalog;
+            out->names.items[i].schema = source->schema;
             out->names.items[i].identity = source->identity;
             break;
         }

@@ -8,7 +8,7 @@ typedef struct visible_column {
     column column; /* under the name that it goes by here */
     str qualifier;
     bool hidden;        /* a key that USING merged: reached only by name, and only when no other column has it */
-    bool in_catalog;    /* its qualifier is a table or a lasting view, so it may be written with its schema */
+    str schema;         /* if its qualifier is a table or a lasting view, with which it may be written */
     bool is_metadata;   /* the `_metadata` of files: hidden, though not by USING */
     column_id identity; /* in a DataFrame: stays the same while steps pass the column on */
 } visible_column;
@@ -74,6 +74,9 @@ MUST_USE status check_plan_size(binder *b, const plan *node, span at);
 
 /* Leaves the relation's plan with just its visible columns, in order, under new ids. */
 MUST_USE status relation_project(binder *b, relation *r);
+
+/* bind_delta.c. Turns AS OF, if the query has it, into an option of the request for the entry's files. */
+MUST_USE status bind_time_travel(binder *b, const ast_query *query, const catalog_entry *entry, file_request *request);
 
 /* bind_cte.c. The second leaves *found false when no CTE has the table's name. */
 MUST_USE status bind_with(binder *b, const ast_query *query, relation *out);

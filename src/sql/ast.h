@@ -204,14 +204,6 @@ struct ast_query {
     bool keeps_duplicates, recursive, lateral, outer, with_ordinality, parenthesised, within_watermark;
 };
 
-/* A column that was declared VARCHAR(most). */
-typedef struct length_limit {
-    str column;
-    size_t most;
-} length_limit;
-
-typedef LIST(length_limit) length_limit_list;
-
 /* What a table's definition says of a column beyond its name and type. */
 typedef struct column_rules {
     bool not_null;
@@ -244,13 +236,16 @@ typedef struct ast_statement {
     span at;
     str_list name;
     field_list columns; /* VOID where only names were given */
-    length_limit_list length_limits;
+    rule_list rules;    /* one for each column, or none */
     ast_query *query;
     span query_text;
     ast_expr *value;
     str format;
     option_list options;
     str_list partition_columns;
+    ast_expr_list partition_values; /* of INSERT, under their `argument_name`s */
+    option_list properties;
+    str comment;
     const struct ast_utility *utility;
     const struct ast_table_change *change;
     const struct ast_pipeline *pipeline;

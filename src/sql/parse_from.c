@@ -1,5 +1,6 @@
 /* parse_from.c: tables, aliases and joins. */
 #include "sql/resample.h"
+#include "sql/table_statement.h"
 #include "sql/time_join.h"
 
 static bool at_nearest_by(const parser *p) {
@@ -41,7 +42,7 @@ status parse_named_relation(parser *p, ast_query **out) {
         relation->with_ordinality = skip(p, "WITH ORDINALITY");
     }
     relation->at = span_since(p, first);
-    return OK;
+    return relation->with_ordinality ? OK : parse_time_travel(p, relation);
 }
 
 /* (n ROWS), (n PERCENT) or (BUCKET n OUT OF m). */

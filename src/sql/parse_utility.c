@@ -42,7 +42,7 @@ static status parse_show(parser *p, ast_utility *utility, ast_statement *out) {
         if (skip(p, listings[i].words)) return parse_listing(p, listings[i].kind, utility);
     utility->kind = UTILITY_SHOW_CURRENT_SCHEMA;
     if (skip(p, "CURRENT NAMESPACE") || skip(p, "CURRENT SCHEMA") || skip(p, "CURRENT DATABASE")) return OK;
-    if (token_in(peek(p, 0), "CREATE PARTITIONS TABLE TBLPROPERTIES PROCEDURES COLLATIONS"))
+    if (token_in(peek(p, 0), "CREATE PARTITIONS TABLE PROCEDURES COLLATIONS"))
         return fail_unsupported(p->cx, next_span(p), "this form of SHOW");
     utility->kind = looking_at(p, "ASOF") ? UTILITY_SHOW_ASOF_CANDIDATES : UTILITY_SHOW_PARTITIONING;
     if (skip(p, "PARTITIONING") || skip(p, "ASOF CANDIDATES")) return parse_query(p, &out->query);
@@ -50,7 +50,10 @@ static status parse_show(parser *p, ast_utility *utility, ast_statement *out) {
     if (!skip(p, "COLUMNS IN") && !skip(p, "COLUMNS FROM"))
         return syntax_error(p, "TABLES, VIEWS, FUNCTIONS or COLUMNS IN");
     TRY(parse_table(p, out));
-    return parse_schema_clause(p, utility);
+    TRY(parse_schema_clause(p, utility));
+    if (utility->schema.count == 0 || out->name.count > 1) return OK;
+    out->query->name = utility->schema;
+    return PUSH(p->scope, &out->query->name, out->name.items[0]);
 }
 
 static bool statement_ends_at(const parser *p, size_t ahead) {
@@ -84,11 +87,6 @@ static status parse_describe(parser *p, ast_utility *utility, ast_statement *out
     return statement_ends_at(p, 0) ? OK : fail_unsupported(p->cx, next_span(p), "this form of DESCRIBE");
 }
 
-static status parse_use(parser *p, ast_utility *utility) {
-    if (token_in(peek(p, 0), "DATABASE SCHEMA NAMESPACE") && !statement_ends_at(p, 1)) p->next++;
-    return parse_dotted_name(p, &utility->schema);
-}
-
 static status parse_analyze(parser *p, ast_statement *out) {
     TRY(parse_table(p, out));
     TRY(expect(p, "COMPUTE STATISTICS"));
@@ -101,7 +99,7 @@ static status parse_analyze(parser *p, ast_statement *out) {
 }
 
 bool utility_starts(const parser *p) {
-    return token_in(peek(p, 0), "SHOW DESC DESCRIBE USE CACHE UNCACHE CLEAR REFRESH ANALYZE");
+    return token_in(peek(p, 0), "SHOW DESC DESCRIBE CACHE UNCACHE CLEAR REFRESH ANALYZE");
 }
 
 status parse_utility(parser *p, ast_statement *out) {
@@ -112,7 +110,6 @@ status parse_utility(parser *p, ast_statement *out) {
     if (skip(p, "SHOW")) return parse_show(p, utility, out);
     if (skip(p, "DESC") || skip(p, "DESCRIBE")) return parse_describe(p, utility, out);
     utility->kind = UTILITY_NO_EFFECT;
-    if (skip(p, "USE")) return parse_use(p, utility);
     if (skip(p, "CLEAR CACHE")) return OK;
     if (skip(p, "ANALYZE TABLE")) return parse_analyze(p, out);
     out->if_exists = skip(p, "UNCACHE TABLE IF EXISTS");

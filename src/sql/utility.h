@@ -1,4 +1,4 @@
-/* utility.h: SHOW, DESCRIBE, and the statements that have no effect where there is one schema and no cache. */
+/* utility.h: SHOW, DESCRIBE, and the statements that have no effect where there is no cache. */
 #pragma once
 
 #include "sql/parser.h"

@@ -14,23 +14,28 @@ status answer_start(const command_run *run, const char *columns) {
     return columns_append(scope, &values->columns, values->made);
 }
 
-static status add_cell(const command_run *run, type_id id, datum value) {
+status answer_add_value(const command_run *run, datum value) {
     plan *values = run->result->plan;
+    type t = values->made.items[values->exprs.count % values->made.count].type;
+    datum copy;
     expr *cell;
-    TRY(expr_literal(run->cx, run->b->scope, type_of(id), value, NOWHERE, &cell));
+    TRY(datum_copy(run->b->scope, t, &value, &copy));
+    TRY(expr_literal(run->cx, run->b->scope, t, copy, NOWHERE, &cell));
     TRY(PUSH(run->b->scope, &values->exprs, cell));
     values->limit = values->exprs.count / values->made.count;
     return OK;
 }
 
 status answer_add_text(const command_run *run, str value) {
-    datum cell = {.is_null = !value.data};
-    TRY(str_copy(run->b->scope, value, &cell.bytes));
-    return add_cell(run, TYPE_STRING, cell);
+    return answer_add_value(run, (datum){.bytes = value, .is_null = !value.data});
+}
+
+status answer_add_count(const command_run *run, size_t value) {
+    return answer_add_value(run, (datum){.integer = (int64_t)value});
 }
 
 status answer_add_flag(const command_run *run, bool value) {
-    return add_cell(run, TYPE_BOOLEAN, (datum){.integer = value});
+    return answer_add_value(run, (datum){.integer = value});
 }
 
 status answer_add_pair(const command_run *run, str first, str second) {

@@ -1,6 +1,9 @@
 /* define.c: CREATE and DROP. */
 #include "api/command/command.h"
 #include "catalog/memory_table.h"
+#include "catalog/warehouse.h"
+#include "format/options.h"
+#include "plan/bind_change.h"
 
 status entry_copy_columns(const command_run *run, catalog_entry *entry, field_list fields) {
     for (size_t i = 0; i < fields.count; i++) {
@@ -12,15 +15,6 @@ status entry_copy_columns(const command_run *run, catalog_entry *entry, field_li
         TRY(str_copy(&entry->scope, fields.items[i].name, &copy.name));
         TRY(type_copy(&entry->scope, fields.items[i].type, &copy.type));
         TRY(PUSH(&entry->scope, &entry->columns, copy));
-    }
-    return OK;
-}
-
-status entry_copy_length_limits(catalog_entry *entry, length_limit_list limits) {
-    for (size_t i = 0; i < limits.count; i++) {
-        length_limit copy = limits.items[i];
-        TRY(str_copy(&entry->scope, copy.column, &copy.column));
-        TRY(PUSH(&entry->scope, &entry->length_limits, copy));
     }
     return OK;
 }
@@ -42,9 +36,18 @@ static status adopt_columns(const command_run *run, catalog_entry *entry, const 
     return entry_copy_columns(run, entry, fields);
 }
 
+static bool is_stored(const command_run *run) {
+    return run->cx->settings->warehouse && !run->written->temporary;
+}
+
 static status define_query_view(const command_run *run, catalog_entry *entry) {
     plan *query;
-    TRY(bind_statement_query(run->b, run->written->query, &query));
+    binder inner = *run->b;
+    if (is_stored(run)) inner.defined_view = entry;
+    TRY(bind_statement_query(&inner, run->written->query, &query));
+    if (entry->kept_views.count)
+        return fail(run->cx, ERR_INVALID_TEMP_OBJ_REFERENCE, run->written->at,
+                    "A stored view cannot read the temporary view `%.*s`.", STR_ARGS(entry->kept_views.items[0]->name));
     entry->bound_with = *run->cx->settings;
     TRY(str_copy(&entry->scope, span_text(run->written->query_text), &entry->sql));
     return adopt_columns(run, entry, query);
@@ -64,60 +67,231 @@ static status define_file_view(const command_run *run, catalog_entry *entry) {
     file_request trial = *files;
     trial.at = run->written->at;
     table *opened;
-    return open_files(run->cx, run->scope, &trial, &opened);
+    return open_source(run->b, &trial, &opened);
 }
 
-static status define_table(const command_run *run, catalog_entry *entry) {
+/* A table as its statement describes it, and the rows that it starts with, if any. */
+typedef struct table_draft {
+    catalog_entry model;
+    flow *rows;
+} table_draft;
+
+/* As in Spark, partition columns come last unless the statement says USING delta. */
+static status order_columns(const command_run *run, field_list columns, str_list *partition_columns, index_list *out) {
+    index_list last = {0};
+    bool *is_partition, moves = !str_is(run->written->format, "delta");
+    TRY(NEW(run->scope, is_partition, columns.count));
+    for (size_t i = 0; i < run->written->partition_columns.count; i++) {
+        str name = run->written->partition_columns.items[i];
+        size_t position = 0;
+        while (position < columns.count && !str_same_name(columns.items[position].name, name))
+            position++;
+        if (position == columns.count || is_partition[position])
+            return fail(
+                run->cx, position == columns.count ? ERR_COLUMN_NOT_DEFINED_IN_TABLE : ERR_COLUMN_ALREADY_EXISTS,
+                run->written->at, "The table cannot be partitioned by `%.*s`: it is no column, or is named twice.",
+                STR_ARGS(name));
+        is_partition[position] = true;
+        TRY(PUSH(run->scope, &last, position));
+        TRY(PUSH(run->scope, partition_columns, columns.items[position].name));
+    }
+    for (size_t i = 0; i < columns.count; i++)
+        if (!moves || !is_partition[i]) TRY(PUSH(run->scope, out, i));
+    for (size_t i = 0; i < last.count && moves; i++)
+        TRY(PUSH(run->scope, out, last.items[i]));
+    return OK;
+}
+
+static status draft_table(const command_run *run, catalog_entry *entry, table_draft *out) {
+    const ast_statement *written = run->written;
     plan *query = NULL;
-    if (run->written->query)
-        TRY(bind_statement_query(run->b, run->written->query, &query));
-    else if (run->written->columns.count == 0)
-        return fail(run->cx, ERR_UNABLE_TO_INFER_SCHEMA, run->written->at, "A table needs columns, or AS and a query.");
-    TRY(query ? adopt_columns(run, entry, query) : entry_copy_columns(run, entry, run->written->columns));
-    TRY(entry_copy_length_limits(entry, run->written->length_limits));
-    TRY(memory_table_create(&entry->scope, entry->name, entry->columns, &entry->table));
-    return query ? append_query(run, entry->table, query) : OK;
+    if (!written->query && written->columns.count == 0)
+        return fail(run->cx, ERR_UNABLE_TO_INFER_SCHEMA, written->at, "A table needs columns, or AS and a query.");
+    if (written->query) TRY(bind_statement_query(run->b, written->query, &query));
+    TRY(query ? adopt_columns(run, entry, query) : entry_copy_columns(run, entry, written->columns));
+    *out = (table_draft){{.name = entry->name, .schema = entry->schema, .temporary = entry->temporary}};
+    index_list order = {0};
+    expr_list values = {0};
+    TRY(order_columns(run, entry->columns, &out->model.partition_columns, &order));
+    for (size_t i = 0; i < order.count; i++) {
+        size_t position = order.items[i];
+        field defined = entry->columns.items[position];
+        column_rules rules = position < written->rules.count ? written->rules.items[position] : (column_rules){0};
+        if (query) {
+            expr *value;
+            if (written->columns.count && written->columns.items[position].type.id != TYPE_VOID)
+                defined.type = written->columns.items[position].type;
+            TRY(expr_column(run->cx, run->b->scope, query->columns.items[position], written->at, &value));
+            TRY(bind_stored_value(run->b, defined.type, rules, false, written->at, &value));
+            TRY(PUSH(run->b->scope, &values, value));
+        }
+        TRY(PUSH(run->scope, &out->model.columns, defined));
+        TRY(PUSH(run->scope, &out->model.rules, rules));
+    }
+    if (!query) return OK;
+    TRY(plan_project(run->cx, run->b->scope, values, &query));
+    return start_query(run, query, &out->rows);
 }
 
-static entry_kind kind_to_create(const ast_statement *written) {
-    if (written->kind == STATEMENT_CREATE_VIEW && written->query) return ENTRY_QUERY_VIEW;
-    if (written->kind == STATEMENT_CREATE_VIEW && written->columns.count == 0) return ENTRY_FILE_VIEW;
-    for (size_t i = 0; i < written->options.count; i++)
-        if (str_is(written->options.items[i].name, "path")) return ENTRY_FILE_VIEW;
-    return ENTRY_MEMORY_TABLE;
+static status define_memory_table(const command_run *run, catalog_entry **entry) {
+    table_draft draft;
+    TRY(draft_table(run, *entry, &draft));
+    TRY(create_memory_table(run, &draft.model, entry));
+    return draft.rows ? memory_table_append(run->cx, run->scope, (*entry)->table, (*entry)->rules, draft.rows) : OK;
+}
+
+static status fail_taken(const command_run *run) {
+    const ast_statement *written = run->written;
+    if (written->if_not_exists) return OK;
+    return fail(run->cx, written->temporary ? ERR_TEMP_TABLE_OR_VIEW_ALREADY_EXISTS : ERR_TABLE_OR_VIEW_ALREADY_EXISTS,
+                written->at, "`%.*s` exists already. Drop it%s.",
+                STR_ARGS(written->name.items[written->name.count - 1]),
+                written->or_replace ? " first, as it is of another kind" : ", or say OR REPLACE");
+}
+
+static status commit_definition(const command_run *run, catalog_entry *entry, delta_table *target) {
+    static const char *const operations[2][2] = {{"CREATE TABLE", "CREATE TABLE AS SELECT"},
+                                                 {"CREATE OR REPLACE TABLE", "CREATE OR REPLACE TABLE AS SELECT"}};
+    const ast_statement *written = run->written;
+    table_draft draft;
+    TRY(draft_table(run, entry, &draft));
+    delta_metadata definition = {draft.model.columns, draft.model.rules.items, draft.model.partition_columns,
+                                 written->properties, .description = written->comment};
+    delta_change change = {operations[written->or_replace][draft.rows != NULL], .removes_all = true};
+    TRY(delta_define(run->cx, run->scope, &definition, &change.definition));
+    if (draft.rows) TRY(delta_write(run->cx, run->scope, target, change.definition, draft.rows, &change.added));
+    entry->columns = (field_list){0}; /* the log has them */
+    return commit_change(run, target, &change);
+}
+
+/* A table that is at a LOCATION already is only given a name, unless the statement replaces it. */
+static status define_delta_table(const command_run *run, catalog_entry *entry, str folder, bool has_location,
+                                 bool *is_taken) {
+    static const char *const known[] = {"path", NULL};
+    const ast_statement *written = run->written;
+    catalog_entry *log;
+    TRY(options_refuse_others(run->cx, &(file_request){STR("delta"), written->options, .at = written->at}, known));
+    TRY(bind_log(run->b, folder, &log));
+    TRY(entry_point_at_delta(entry, log->name));
+    bool exists = log->log->version != DELTA_NO_VERSION, describes = written->query || written->columns.count;
+    if (!exists && has_location && !describes) return delta_require(run->cx, log->log, written->at);
+    if (!exists || (written->or_replace && describes)) return commit_definition(run, entry, log->log);
+    *is_taken = !has_location;
+    if (*is_taken) return OK;
+    if (written->query)
+        return fail(run->cx, ERR_LOCATION_ALREADY_EXISTS, written->at, "There is a table at %s already.",
+                    log->name.data);
+    file_request trial = entry->files;
+    trial.schema = written->columns;
+    trial.at = written->at;
+    return open_source(run->b, &trial, &(table *){NULL});
+}
+
+/* Gives no data for a table that is not Delta. One that replaces a table at a location stays there. */
+static status choose_folder(const command_run *run, const catalog_entry *entry, const catalog_entry *replaced, str *out,
+                            bool *has_location) {
+    const ast_statement *written = run->written;
+    file_request request = {written->format, written->options};
+    *out = (str){0};
+    *has_location = option_find(&request, "path", out);
+    if (is_delta_path(written->name)) {
+        *has_location = false;
+        *out = entry->name;
+        return OK;
+    }
+    if (*has_location) return written->query && !written->format.size ? OK : find_delta_folder(run->cx, &request, out);
+    if (replaced && replaced->kind == ENTRY_FILE_VIEW && !replaced->temporary)
+        TRY(find_delta_folder(run->cx, &replaced->files, out));
+    if (out->data || !is_stored(run)) return OK;
+    return warehouse_path(run->cx, run->scope, entry->schema, entry->name, out);
+}
+
+static status register_entry(const command_run *run, catalog_entry *entry) {
+    bool is_registered = true;
+    if (is_stored(run))
+        TRY(warehouse_define(run->cx, run->scope, entry, run->written->or_replace, &is_registered));
+    else
+        catalog_put(run->catalog, entry);
+    return is_registered ? OK : fail_taken(run);
+}
+
+static bool owns_folder(const catalog_entry *entry) {
+    return entry->stored_at.size && entry->files.options.count &&
+           str_equal(entry->stored_at, entry->files.options.items[0].value);
+}
+
+static status create_table(const command_run *run, catalog_entry *entry, const catalog_entry *replaced) {
+    str folder;
+    bool has_location, is_taken = false;
+    TRY(choose_folder(run, entry, replaced, &folder, &has_location));
+    if (replaced && replaced->stored_at.size &&
+        (has_location ? owns_folder(replaced) : !str_is(replaced->files.format, "delta")))
+        return fail_taken(run);
+    if (folder.data) {
+        TRY(define_delta_table(run, entry, folder, has_location, &is_taken));
+        if (is_taken) return fail_taken(run);
+        return has_location ? register_entry(run, entry) : OK;
+    }
+    if (has_location && run->written->query)
+        return fail_unsupported(run->cx, run->written->at, "creating a table at a path from a query, but USING delta");
+    TRY(has_location ? define_file_view(run, entry) : define_memory_table(run, &entry));
+    return register_entry(run, entry);
+}
+
+static status create_view(const command_run *run, catalog_entry *entry, const catalog_entry *replaced) {
+    const ast_statement *written = run->written;
+    if (is_delta_path(written->name) || (replaced && owns_folder(replaced))) return fail_taken(run);
+    if (written->query) entry->kind = ENTRY_QUERY_VIEW;
+    if (written->query)
+        TRY(define_query_view(run, entry));
+    else if (written->columns.count == 0 ||
+             option_find(&(file_request){.options = written->options}, "path", &(str){0}))
+        TRY(define_file_view(run, entry));
+    else
+        return create_table(run, entry, replaced);
+    return register_entry(run, entry);
+}
+
+static status find_replaced(const command_run *run, const catalog_entry *entry, catalog_entry **out) {
+    if (entry->temporary) {
+        *out = catalog_find_exactly(run->catalog, (str){0}, entry->name);
+        return OK;
+    }
+    str parts[] = {STR("spark_catalog"), entry->schema, entry->name};
+    TRY(catalog_require_schema(run->cx, run->catalog, entry->schema, run->written->at));
+    if (is_stored(run)) TRY(warehouse_path(run->cx, run->scope, entry->schema, entry->name, &(str){0}));
+    return catalog_resolve(run->cx, run->scope, run->catalog, (str_list){parts, COUNT_OF(parts)}, out);
 }
 
 status run_create(const command_run *run) {
     const ast_statement *written = run->written;
-    str name = written->name.items[written->name.count - 1];
-    if (!catalog_has_schema_of(written->name))
-        return fail(run->cx, ERR_SCHEMA_NOT_FOUND, written->at, "The only schema is `default`.");
-    if (catalog_find_exactly(run->catalog, name, written->temporary) && !written->or_replace) {
-        if (written->if_not_exists) return OK;
-        return fail(run->cx,
-                    written->temporary ? ERR_TEMP_TABLE_OR_VIEW_ALREADY_EXISTS : ERR_TABLE_OR_VIEW_ALREADY_EXISTS,
-                    written->at, "`%.*s` exists already. Drop it, or say OR REPLACE.", STR_ARGS(name));
-    }
-    catalog_entry *entry;
-    TRY(catalog_entry_create(run->scope, kind_to_create(written), name, &entry));
+    catalog_entry *entry, *replaced = NULL;
+    TRY(catalog_entry_create(run->scope, ENTRY_FILE_VIEW, written->name.items[written->name.count - 1], &entry));
     entry->temporary = written->temporary;
-    if (entry->kind == ENTRY_FILE_VIEW && written->query)
-        return fail_unsupported(run->cx, written->at, "creating a table at a path from a query");
-    if (entry->kind == ENTRY_QUERY_VIEW)
-        TRY(define_query_view(run, entry));
-    else
-        TRY(entry->kind == ENTRY_FILE_VIEW ? define_file_view(run, entry) : define_table(run, entry));
-    catalog_put(run->catalog, entry);
+    if (written->temporary && written->name.count > 1)
+        return fail(run->cx, ERR_TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS, written->at, "What is temporary has no schema.");
+    if (!written->temporary) TRY(str_copy(&entry->scope, schema_of_name(run->cx, written->name), &entry->schema));
+    if (!is_delta_path(written->name)) TRY(find_replaced(run, entry, &replaced));
+    if (replaced && (!written->or_replace || (is_stored(run) && !replaced->stored_at.size))) return fail_taken(run);
+    return (written->kind == STATEMENT_CREATE_VIEW ? create_view : create_table)(run, entry, replaced);
+}
+
+status drop_entry(const command_run *run, catalog_entry *entry) {
+    if (entry->stored_at.size) return warehouse_drop(run->cx, entry);
+    catalog_remove(run->catalog, entry);
     return OK;
 }
 
 status run_drop(const command_run *run) {
-    catalog_entry *entry = catalog_find(run->catalog, run->written->name);
-    if (!entry)
-        return run->written->if_exists ? OK : fail_table_not_found(run->cx, run->written->name, run->written->at);
-    if (entry->kind == ENTRY_MEMORY_TABLE && !entry->temporary && run->written->kind == STATEMENT_DROP_VIEW)
-        return fail(run->cx, ERR_WRONG_COMMAND_FOR_OBJECT_TYPE, run->written->at, "`%.*s` is a table. Use DROP TABLE.",
+    const ast_statement *written = run->written;
+    catalog_entry *entry;
+    if (is_delta_path(written->name))
+        return fail_unsupported(run->cx, written->at, "dropping a table by its path; remove the folder instead");
+    TRY(catalog_resolve(run->cx, run->scope, run->catalog, written->name, &entry));
+    if (!entry) return written->if_exists ? OK : fail_table_not_found(run->cx, written->name, written->at);
+    bool is_table = !entry->temporary && (entry->kind == ENTRY_MEMORY_TABLE || owns_folder(entry));
+    if (is_table && written->kind == STATEMENT_DROP_VIEW)
+        return fail(run->cx, ERR_WRONG_COMMAND_FOR_OBJECT_TYPE, written->at, "`%.*s` is a table. Use DROP TABLE.",
                     STR_ARGS(entry->name));
-    catalog_remove(run->catalog, entry);
-    return OK;
+    return drop_entry(run, entry);
 }

@@ -12,9 +12,25 @@ status list_columns(const command_run *run) {
     return OK;
 }
 
+/* Absent unless it is a table that is described. */
+static status find_rules(const command_run *run, const column_rules **out) {
+    catalog_entry *entry = NULL, *log;
+    str folder = {0};
+    if (run->written->name.count) TRY(catalog_resolve(run->cx, run->scope, run->catalog, run->written->name, &entry));
+    *out = entry ? entry->rules.items : NULL;
+    if (entry && entry->kind == ENTRY_FILE_VIEW && entry->files.options.count == 1)
+        TRY(find_delta_folder(run->cx, &entry->files, &folder));
+    if (!folder.data) return OK;
+    TRY(bind_log(run->b, folder, &log));
+    *out = log->log->metadata->rules;
+    return OK;
+}
+
 status describe_query(const command_run *run) {
     plan *query;
     TRY(bind_statement_query(run->b, run->written->query, &query));
+    const column_rules *rules;
+    TRY(find_rules(run, &rules));
     TRY(answer_start(run, "col_name STRING, data_type STRING, comment STRING"));
     for (size_t i = 0; i < query->columns.count; i++) {
         text spelling = {.scope = run->scope};
@@ -22,7 +38,7 @@ status describe_query(const command_run *run) {
         type_write(&spelling, query->columns.items[i].type);
         TRY(text_finish(&spelling, &type_text));
         TRY(answer_add_pair(run, query->columns.items[i].name, type_text));
-        TRY(answer_add_text(run, (str){0}));
+        TRY(answer_add_text(run, rules ? rules[i].comment : (str){0}));
     }
     return OK;
 }

@@ -1,5 +1,6 @@
 /* list.c: SHOW TABLES and the other lists of names. */
 #include "api/command/command.h"
+#include "catalog/warehouse.h"
 #include "function/evaluate.h"
 #include "function/function.h"
 #include "sql/utility.h"
@@ -58,28 +59,39 @@ static status listed_name(const command_run *run, const catalog_entry *entry, st
     return text_finish(&name, out);
 }
 
-static status add_relations(const command_run *run, bool views_only, bool temporary) {
+static status add_relations(const command_run *run, str schema, bool views_only) {
+    bool temporary = schema.size == 0;
     str_list names = {0};
-    for (const catalog_entry *entry = run->catalog->entries; entry; entry = entry->next) {
+    entry_list entries = {0};
+    TRY(find_relations(run, schema, &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        const catalog_entry *entry = entries.items[i];
         bool is_view = entry->temporary || entry->kind == ENTRY_QUERY_VIEW;
-        if (entry->temporary != temporary || (views_only && !is_view)) continue;
+        if (views_only && !is_view) continue;
         str name;
         TRY(listed_name(run, entry, &name));
         TRY(add_if_wanted(run, name, &names));
     }
     sort_names(names);
     for (size_t i = 0; i < names.count; i++) {
-        TRY(answer_add_pair(run, temporary ? STR("") : STR("default"), names.items[i]));
+        TRY(answer_add_pair(run, schema, names.items[i]));
         TRY(answer_add_flag(run, temporary));
     }
     return OK;
 }
 
-status list_relations(const command_run *run, bool views_only) {
+status list_relations(const command_run *run, str schema, bool views_only) {
     TRY(answer_start(run, views_only ? "namespace STRING, viewName STRING, isTemporary BOOLEAN"
                                      : "namespace STRING, tableName STRING, isTemporary BOOLEAN"));
-    TRY(add_relations(run, views_only, false));
-    return add_relations(run, views_only, true);
+    TRY(add_relations(run, schema, views_only));
+    return add_relations(run, STR(""), views_only);
+}
+
+static status add_sorted(const command_run *run, str_list names) {
+    sort_names(names);
+    for (size_t i = 0; i < names.count; i++)
+        if (i == 0 || !str_equal(names.items[i], names.items[i - 1])) TRY(answer_add_text(run, names.items[i]));
+    return OK;
 }
 
 status list_functions(const command_run *run) {
@@ -88,10 +100,19 @@ status list_functions(const command_run *run) {
     str_list names = {0};
     for (const function *row = function_next(NULL); row; row = function_next(row))
         if (!(row->flags & FN_INTERNAL)) TRY(add_if_wanted(run, str_of(row->name), &names));
-    sort_names(names);
-    for (size_t i = 0; i < names.count; i++)
-        if (i == 0 || !str_equal(names.items[i], names.items[i - 1])) TRY(answer_add_text(run, names.items[i]));
-    return OK;
+    return add_sorted(run, names);
+}
+
+status list_schemas(const command_run *run) {
+    str_list all = {0}, names = {0};
+    TRY(PUSH(run->scope, &all, STR("default")));
+    for (const catalog_entry *entry = run->catalog->schemas; entry; entry = entry->next)
+        TRY(PUSH(run->scope, &all, entry->name));
+    TRY(warehouse_list_schemas(run->cx, run->scope, &all));
+    for (size_t i = 0; i < all.count; i++)
+        TRY(add_if_wanted(run, all.items[i], &names));
+    TRY(answer_start(run, "namespace STRING"));
+    return add_sorted(run, names);
 }
 
 status list_one(const command_run *run, const char *columns, const char *name) {

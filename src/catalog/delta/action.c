@@ -1,5 +1,6 @@
 #include "catalog/delta/action.h"
 
+#include "catalog/row_changes.h"
 #include "format/parquet/parquet.h"
 #include "function/json/read.h"
 #include "function/json/to_json.h"
@@ -230,12 +231,9 @@ static status read_columns(ctx *cx, type row, action_reader *reader) {
     table *stored;
     flow *rows;
     file_request request = {.schema = first_kinds(row, ACTION_COMMIT_INFO)};
-    scan_request all = {0};
     TRY(arena_children(&cx->scratch, 1, &scope));
-    for (size_t i = 0; i < request.schema.count; i++)
-        TRY(PUSH(scope, &all.fields, i));
     TRY(parquet_open(cx, scope, &request, (str_list){&reader->path, 1}, &stored));
-    TRY(stored->scan(cx, scope, stored, &all, &rows));
+    TRY(scan_whole(cx, scope, stored, &rows));
     for (size_t morsel = 0; morsel < rows->morsel_count; morsel++)
         TRY(rows->read(cx, rows, morsel, &reader->base));
     return OK;
@@ -267,7 +265,7 @@ static status null_items(arena *scope, size_t count, datum *out) {
     return OK;
 }
 
-static status encode_options(arena *scope, option_list options, datum *out) {
+status encode_options(arena *scope, option_list options, datum *out) {
     TRY(null_items(scope, 2 * options.count, out));
     out->count = options.count;
     for (size_t i = 0; i < options.count; i++) {
@@ -277,7 +275,7 @@ static status encode_options(arena *scope, option_list options, datum *out) {
     return OK;
 }
 
-static status encode_names(arena *scope, str_list names, datum *out) {
+status encode_names(arena *scope, str_list names, datum *out) {
     TRY(null_items(scope, names.count, out));
     for (size_t i = 0; i < names.count; i++)
         out->items[i] = (datum){.bytes = names.items[i]};

@@ -57,6 +57,9 @@ MUST_USE status delta_file_copy(arena *scope, const delta_file *original, const 
 MUST_USE status options_copy(arena *scope, option_list original, option_list *out); /* values without data stay so */
 MUST_USE status names_copy(arena *scope, str_list original, str_list *out);
 
+MUST_USE status encode_options(arena *scope, option_list options, datum *out); /* as a map */
+MUST_USE status encode_names(arena *scope, str_list names, datum *out);        /* as an array */
+
 MUST_USE status fail_damaged(ctx *cx, str path, const char *problem);
 
 /* The value of a member of a JSON object, as it is spelt; it has no data if there is none. */

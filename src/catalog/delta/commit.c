@@ -160,7 +160,8 @@ static status check_change(ctx *cx, const delta_table *target, const delta_chang
     if (change->removed.count == 0 || change->only_rearranges) return OK;
     if (property_is_true(target->metadata, "delta.appendOnly"))
         return fail(cx, ERR_DELTA_CANNOT_MODIFY_APPEND_ONLY, NOWHERE, "%s is append-only.", target->folder.data);
-    if (!change->added.count || change->removes_all || !property_is_true(target->metadata, "delta.enableChangeDataFeed"))
+    if (!change->added.count || change->removes_all ||
+        !property_is_true(target->metadata, "delta.enableChangeDataFeed"))
         return OK;
     return fail(cx, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_WRITE, NOWHERE,
                 "%s has changeDataFeed, whose files Hitherto cannot write for changed rows.", target->folder.data);
@@ -200,10 +201,15 @@ static status run_commit(ctx *cx, commit *c) {
     return OK;
 }
 
+status delta_lock(ctx *cx, arena *scope, const delta_table *target) {
+    return target->version == DELTA_NO_VERSION ? OK : path_lock(cx, scope, target->state->log_folder);
+}
+
 status delta_commit(ctx *cx, delta_table *target, const delta_change *change) {
     arena scope = {.budget = cx->runtime->budget};
     arena_mark mark = arena_save(&cx->scratch);
-    status outcome = run_commit(cx, &(commit){&scope, target, *change, microseconds_now() / MICROSECONDS_PER_MILLISECOND});
+    status outcome =
+        run_commit(cx, &(commit){&scope, target, *change, microseconds_now() / MICROSECONDS_PER_MILLISECOND});
     arena_rewind(&cx->scratch, mark);
     arena_free(&scope);
     return outcome;

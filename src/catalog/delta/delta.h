@@ -48,6 +48,8 @@ typedef struct delta_table {
 /* snapshot.c. The table lives until `scope` ends. It need not exist: its first commit creates it. */
 MUST_USE status delta_open(ctx *cx, arena *scope, str folder, delta_table **out);
 MUST_USE status delta_open_version(ctx *cx, arena *scope, str folder, int64_t version, delta_table **out);
+MUST_USE status delta_resolve_folder(ctx *cx, arena *scope, str folder, str *out); /* as the table would have it */
+MUST_USE status delta_exists(ctx *cx, str folder, bool *out);
 MUST_USE status delta_require(ctx *cx, const delta_table *source, span at); /* fails unless it exists */
 
 /* The last version that was committed by then. */
@@ -101,6 +103,10 @@ MUST_USE status delta_file_bounds(ctx *cx, arena *scope, const delta_metadata *m
 /* schema.c. Checks a definition, and gives a complete copy of it. */
 MUST_USE status delta_define(ctx *cx, arena *scope, const delta_metadata *definition, const delta_metadata **out);
 
+/* The type as SQL that reads back as the same type, and the way back, whatever the settings. */
+void write_exact_type(text *out, type t);
+MUST_USE status read_exact_type(ctx *cx, arena *scope, str spelling, type *out);
+
 /* write.c. Rows have exactly the columns of `metadata`, which is the table's or comes from delta_define.
  * New files are synced, and are no part of the table until a commit adds them. They are described in `scope`. */
 MUST_USE status delta_write(ctx *cx, arena *scope, const delta_table *target, const delta_metadata *metadata,
@@ -134,6 +140,9 @@ typedef struct delta_change {
  * them, unless they changed the definition, used its application, removed a file that it removes, or, when it depends
  * on rows, did more to the data than append without reading. That is DELTA_CONCURRENT_WRITE, which changes nothing. */
 MUST_USE status delta_commit(ctx *cx, delta_table *target, const delta_change *change);
+
+/* Keeps out other writers that ask, until `scope` ends: those that would only conflict can take turns. */
+MUST_USE status delta_lock(ctx *cx, arena *scope, const delta_table *target);
 
 /* upkeep.c. The first merges small files. The second deletes, or only lists, the files that no version since
  * `retention` milliseconds ago has. */

@@ -105,6 +105,21 @@ status log_has_commit(ctx *cx, const delta_table *source, int64_t version, bool 
     return identify_commit(cx, source, version, out, &(file_identity){0});
 }
 
+status delta_exists(ctx *cx, str folder, bool *out) {
+    str log_folder, first_commit, rest;
+    path_kind kind;
+    str_list paths = {0};
+    TRY(path_join(&cx->scratch, folder, STR(DELTA_LOG_FOLDER), &log_folder));
+    TRY(path_join(&cx->scratch, log_folder, STR("00000000000000000000.json"), &first_commit));
+    TRY(path_probe(cx, first_commit, &kind));
+    *out = kind == PATH_FILE;
+    if (!*out) TRY(path_probe(cx, log_folder, &kind));
+    if (kind == PATH_FOLDER) TRY(path_list_folder(cx, &cx->scratch, log_folder, &paths));
+    for (size_t i = 0; i < paths.count && !*out; i++)
+        *out = split_name(paths.items[i], &(int64_t){0}, &rest);
+    return OK;
+}
+
 status delta_locate(ctx *cx, arena *scope, str folder, str uri, str *out) {
     uri = path_without_scheme(uri);
     if (uri.size && memmem(uri.data, uri.size, "://", strlen("://")))

@@ -2,6 +2,7 @@
  * Method: a small file is one morsel, whose bounds come from the log, and is not opened unless it is read. Large files
  *         are opened together as one Parquet table, so that their row groups are read, and ruled out, one by one. */
 #include "catalog/delta/log.h"
+#include "catalog/row_changes.h"
 #include "format/parquet/parquet.h"
 
 /* Among very many files there is work for every thread anyway, and it is the opening that costs. */
@@ -59,12 +60,10 @@ static status build_column(ctx *cx, const file_receiver *self, const batch *rows
     if (source == FROM_PARTITION)
         return vector_constant(&cx->scratch, t, &scan->limits[self->origin.file * scan->fields.count + column].min,
                                rows->count, out);
-    if (source != FROM_ROW_ID) return vector_retype(&cx->scratch, &rows->columns[scan->stored_positions[column]], t, out);
-    TRY(vector_new(&cx->scratch, t, rows->count, out));
-    int64_t *ids = out->data, first = (int64_t)(self->origin.file << DELTA_ROW_BITS | self->origin.first_row);
-    for (size_t i = 0; i < rows->count; i++)
-        ids[i] = first + (int64_t)i;
-    return OK;
+    if (source != FROM_ROW_ID)
+        return vector_retype(&cx->scratch, &rows->columns[scan->stored_positions[column]], t, out);
+    return number_from(&cx->scratch, (int64_t)(self->origin.file << DELTA_ROW_BITS | self->origin.first_row),
+                       rows->count, out);
 }
 
 static status drop_deleted(ctx *cx, const file_receiver *self, batch *rows) {
@@ -295,11 +294,12 @@ status delta_scan(ctx *cx, arena *scope, const delta_table *source, delta_file_l
     if (protocol_may_shred(&source->state->contents.protocol)) made->base.split_variant = split_variant;
     for (size_t i = 0; i < metadata->columns.count; i++) {
         bool is_partition = is_partition_column(metadata, i);
-        TRY(add_field(scope, made, metadata->columns.items[i], is_partition ? FROM_PARTITION : made->request.schema.count));
+        TRY(add_field(scope, made, metadata->columns.items[i],
+                      is_partition ? FROM_PARTITION : made->request.schema.count));
         if (!is_partition) TRY(PUSH(scope, &made->request.schema, metadata->stored.items[i]));
     }
     if (made->request.schema.count == 0) return fail_damaged(cx, source->folder, "every column is a partition column");
-    if (numbering == WITH_ROW_IDS) TRY(add_field(scope, made, (field){STR("_row_id"), type_of(TYPE_BIGINT)}, FROM_ROW_ID));
+    if (numbering == WITH_ROW_IDS) TRY(add_field(scope, made, ROW_ID_FIELD, FROM_ROW_ID));
     TRY(open_large_files(cx, scope, made, false));
     *out = &made->base;
     return str_format(scope, &made->base.description, "delta %s", source->folder.data);

@@ -74,19 +74,23 @@ static bool is_false(const schema_reader *r, str object, const char *name) {
     return str_is(json_member(r->scope, object, name), "false");
 }
 
-/* The spelling does not depend on the session's settings. */
-static status read_spelling(const schema_reader *r, str spelling, type *out) {
-    const settings *current = r->cx->settings;
+status read_exact_type(ctx *cx, arena *scope, str spelling, type *out) {
+    const settings *current = cx->settings;
     settings fixed = *current;
     fixed.timestamp_means_ntz = false;
     fixed.nanosecond_types = fixed.time_type = true;
-    TRY(str_copy(r->scope, spelling, &spelling));
-    r->cx->settings = &fixed;
-    status outcome = sql_parse_type(r->cx, r->scope, spelling, out);
-    r->cx->settings = current;
+    TRY(str_copy(scope, spelling, &spelling));
+    cx->settings = &fixed;
+    status outcome = sql_parse_type(cx, scope, spelling, out);
+    cx->settings = current;
+    return outcome;
+}
+
+static status read_spelling(const schema_reader *r, str spelling, type *out) {
+    status outcome = read_exact_type(r->cx, r->scope, spelling, out);
     if (!status_is_about_data(outcome)) return outcome;
-    return fail(r->cx, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_READ, NOWHERE, "Hitherto lacks the table's type %s.",
-                spelling.data);
+    return fail(r->cx, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_READ, NOWHERE, "Hitherto lacks the table's type %.*s.",
+                STR_ARGS(spelling));
 }
 
 static status read_type(schema_reader *r, str json, type_pair *out);
@@ -245,7 +249,7 @@ static status check_type(ctx *cx, arena *scope, str column, type t) {
 }
 
 /* With every name quoted, and the time zone of a timestamp spelt out. */
-static void write_exact_type(text *out, type t) {
+void write_exact_type(text *out, type t) {
     static const char *const containers[] = {"ARRAY<", "MAP<", "STRUCT<"};
     if (!type_is_nested(t)) {
         type_write(out, t);

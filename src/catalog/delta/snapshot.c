@@ -179,18 +179,22 @@ status delta_refresh(ctx *cx, delta_table *source) {
     return outcome;
 }
 
-static status create_table(ctx *cx, arena *scope, str folder, delta_table **out) {
+status delta_resolve_folder(ctx *cx, arena *scope, str folder, str *out) {
     folder = path_without_scheme(folder);
     if (folder.size == 0) return fail(cx, ERR_INVALID_EMPTY_LOCATION, NOWHERE, "A Delta table needs a path.");
     if (memmem(folder.data, folder.size, "://", strlen("://")))
         return fail_unsupported(cx, NOWHERE, "Delta tables that are not on this machine");
+    return path_resolve(cx, scope, folder, out);
+}
+
+static status create_table(ctx *cx, arena *scope, str folder, delta_table **out) {
     delta_state *state;
     TRY(NEW(scope, *out, 1));
     TRY(NEW(scope, state, 1));
     **out = (delta_table){.version = DELTA_NO_VERSION, .state = state};
     TRY(arena_children(scope, 1, &state->scope));
     state->witness.scope = state->scope;
-    TRY(path_resolve(cx, state->scope, folder, &(*out)->folder));
+    TRY(delta_resolve_folder(cx, state->scope, folder, &(*out)->folder));
     TRY(path_join(state->scope, (*out)->folder, STR(DELTA_LOG_FOLDER), &state->log_folder));
     return action_type_create(cx, state->scope, &state->action_type);
 }

@@ -1,6 +1,7 @@
 /* upkeep.c: OPTIMIZE and VACUUM. */
 #include "base/system.h"
 #include "catalog/delta/log.h"
+#include "catalog/row_changes.h"
 
 enum { SMALL_FILE_BYTES = 64 << 20 };
 
@@ -23,11 +24,8 @@ static status merge_files(ctx *cx, arena *work, const delta_table *target, delta
                           delta_file_list *added) {
     table *source;
     flow *rows;
-    scan_request all = {0};
     TRY(delta_scan(cx, work, target, files, WITHOUT_ROW_IDS, &source));
-    for (size_t i = 0; i < source->fields.count; i++)
-        TRY(PUSH(work, &all.fields, i));
-    TRY(source->scan(cx, work, source, &all, &rows));
+    TRY(scan_whole(cx, work, source, &rows));
     return delta_write(cx, scope, target, target->metadata, rows, added);
 }
 
@@ -94,7 +92,8 @@ static status find_needed(ctx *cx, vacuum *v) {
     commit_list commits;
     TRY(delta_list_commits(cx, v->scope, v->target, &commits));
     for (size_t i = 0; i < commits.count; i++)
-        if (commits.items[i].time > v->cutoff) TRY(log_visit_commit(cx, v->target, commits.items[i].version, keep_removed, v));
+        if (commits.items[i].time > v->cutoff)
+            TRY(log_visit_commit(cx, v->target, commits.items[i].version, keep_removed, v));
     return OK;
 }
 
@@ -138,7 +137,8 @@ static status find_unneeded(ctx *cx, vacuum *v, str folder, size_t depth) {
     return check_interrupt(cx);
 }
 
-status delta_vacuum(ctx *cx, arena *scope, const delta_table *target, int64_t retention, bool only_lists, str_list *out) {
+status delta_vacuum(ctx *cx, arena *scope, const delta_table *target, int64_t retention, bool only_lists,
+                    str_list *out) {
     vacuum v = {scope, target, microseconds_now() / MICROSECONDS_PER_MILLISECOND - retention, .unneeded = out};
     TRY(delta_check_writable(cx, target));
     TRY(find_needed(cx, &v));

@@ -29,7 +29,7 @@ static status bind_catalog(binding *b) {
 
 static status bind_schema(binding *b) {
     b->call->name = STR("current_schema()");
-    return bind_as_string(b, STR(SCHEMA));
+    return bind_as_string(b, str_of(b->cx->settings->schema ? b->cx->settings->schema : SCHEMA));
 }
 
 static status bind_path(binding *b) {
