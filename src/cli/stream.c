@@ -3,15 +3,20 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 
 /* A signal handler takes no argument. */
-static _Atomic(hitherto_query *) running;
+static hitherto_connection *_Atomic starting;
+static hitherto_query *_Atomic running;
 static volatile sig_atomic_t signalled;
 
 static void stop_query(int number) {
     (void)number;
     signalled = true;
-    hitherto_query_stop(running); // NOLINT(bugprone-signal-handler): hitherto.h allows it
+    if (running)
+        hitherto_query_stop(running); // NOLINT(bugprone-signal-handler): hitherto.h allows it
+    else
+        hitherto_interrupt(starting); // NOLINT(bugprone-signal-handler): the same
 }
 
 static bool print_rows(void *context, const char *text, size_t size) {
@@ -28,19 +33,33 @@ static bool print_warning(void *context, const char *text, size_t size) {
     return !complain("Warning: %.*s", (int)size, text);
 }
 
-/* A second signal has its usual effect, in case the query is stuck in a write. */
-static hitherto_error *await_end(shell *sh, hitherto_query *query) {
+static hitherto_error *start_and_wait(hitherto_result *result, const hitherto_stream_options *options) {
+    hitherto_query *query;
+    hitherto_error *error = hitherto_start(result, options, &query);
+    if (error) return error;
+    running = query;
+    if (signalled) hitherto_query_stop(query);
+    error = hitherto_query_wait(query, -1, &(bool){false});
+    running = NULL;
+    hitherto_query_free(query);
+    return error;
+}
+
+/* In a script a second signal has its usual effect, in case the query is stuck in a write. */
+static hitherto_error *run_until_signal(shell *sh, hitherto_result *result, const hitherto_stream_options *options) {
     struct sigaction stop = {.sa_handler = stop_query, .sa_flags = SA_RESTART | (sh->interactive ? 0 : SA_RESETHAND)};
     struct sigaction on_interrupt, on_terminate;
-    running = query;
+    starting = sh->connection;
     signalled = false;
     sigaction(SIGINT, &stop, &on_interrupt);
     sigaction(SIGTERM, sh->interactive ? NULL : &stop, &on_terminate);
-    hitherto_error *error = hitherto_query_wait(query, -1, &(bool){false});
+    hitherto_error *error = start_and_wait(result, options);
     sigaction(SIGINT, &on_interrupt, NULL);
     sigaction(SIGTERM, &on_terminate, NULL);
     sh->was_signalled = signalled && !sh->interactive;
-    return error;
+    if (!signalled || !error || strcmp(error->error_class, "OPERATION_CANCELED") != 0) return error;
+    hitherto_error_free(error);
+    return NULL;
 }
 
 hitherto_error *run_stream(shell *sh, hitherto_result *result) {
@@ -52,9 +71,5 @@ hitherto_error *run_stream(shell *sh, hitherto_result *result) {
     if (!options.sink.name && options.sink.option_count == 0)
         options.sink = (hitherto_sink){"console", &console, 1, print_rows, .context = sh};
     progress_stop(&sh->progress);
-    hitherto_query *query;
-    hitherto_error *error = hitherto_start(result, &options, &query);
-    if (!error) error = await_end(sh, query);
-    hitherto_query_free(query);
-    return error;
+    return run_until_signal(sh, result, &options);
 }

@@ -123,7 +123,7 @@ static void *supervise(void *argument) {
         if (threads[i]->started) pthread_join(threads[i]->handle, NULL);
     rejects_warn(self, NEVER);
     confess_losses(self);
-    if (self->failure.code != OK) self->host.failure = &self->failure;
+    if (self->opened && self->failure.code != OK) self->host.failure = &self->failure;
     for (size_t i = 0; i < OUTLET_SLOTS; i++)
         arena_free(&self->output.slots[i].scope);
     arena_free(&self->step);

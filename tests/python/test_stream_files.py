@@ -83,6 +83,14 @@ def test_writing_to_a_file_that_has_been_read_is_warned_of(db, inbox):
             append()
 
 
+def test_a_file_that_grew_between_runs_is_warned_of(db, inbox, tmp_path):
+    drop(inbox, "a.json", 1)
+    run(db, f"SELECT v FROM {files(inbox)}", checkpoint=tmp_path / "state")
+    drop(inbox, "a.json", 1, 2)
+    with pytest.warns(hitherto.StreamWarning, match="a.json has been written to"):
+        run(db, f"SELECT v FROM {files(inbox)}", checkpoint=tmp_path / "state")
+
+
 def test_patterns_partitions_and_links(db, inbox, tmp_path):
     source = f"read_files('{inbox}/*/*.parquet', schema => 'day INT, v BIGINT')"
     rows = Collected()

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy
 import pandas
@@ -25,7 +26,7 @@ AS_OF = """SELECT t.v, q.v AS quote FROM STREAM t WATERMARK ts DELAY OF INTERVAL
 
 
 def ticks(*seconds):
-    values = numpy.array(seconds[0] if isinstance(seconds[0], range) else seconds)
+    values = numpy.arange(seconds[0].start, seconds[0].stop) if isinstance(seconds[0], range) else numpy.array(seconds)
     times = pyarrow.array(values * 1_000_000, pyarrow.timestamp("us", "UTC"))
     return pyarrow.table({"sym": pyarrow.repeat("a", len(values)), "ts": times, "v": values.astype("int32")})
 
@@ -139,6 +140,15 @@ def test_complete_mode_gives_the_whole_table_in_one_batch():
         assert next(batches).num_rows == 1000
 
 
+def test_the_current_time_is_that_of_each_step(db, feed):
+    with db.sql("SELECT unix_micros(now()) AS now FROM STREAM t").batches() as batches:
+        for _ in range(2):
+            before = time.time_ns() // 1000
+            feed.push(ticks(1))
+            assert before - 1000 <= next(batches)["now"][0].as_py() <= time.time_ns() // 1000
+            time.sleep(0.002)
+
+
 def test_progress_has_sparks_fields(db, feed):
     with db.sql(WINDOWS).start(Collected(), "update", name="counts") as query:
         assert query.last_progress is None
@@ -218,6 +228,7 @@ def test_an_input_that_runs_ahead_blocks_its_own_producer(db, feed):
         assert len(pushed) < 8
         feed.close()
         producer.join()
+        query.process_all_available()
 
 
 def test_a_slow_sink_holds_the_producer_back(db, feed):

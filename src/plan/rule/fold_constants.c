@@ -1,17 +1,25 @@
 /* fold_constants.c: computes what reads no column once, so that scans can compare their bounds with it.
  * What fails is left as it is: it raises its error only if a row gets that far. */
 #include "function/evaluate.h"
+#include "plan/event_time.h"
 #include "plan/optimise.h"
 
 typedef struct folding {
     ctx *cx;
     arena *scope;
+    bool time_passes;
 } folding;
+
+static bool reads_clock(const expr *e, const void *unused) {
+    (void)unused;
+    return e->kind == EXPR_CALL && (e->function->flags & FN_READS_CLOCK);
+}
 
 static status fold_call(void *state, expr *e, expr **replacement) {
     const folding *job = state;
     ctx *cx = job->cx;
     if (e->kind != EXPR_CALL || !expr_is_constant(e)) return OK;
+    if (job->time_passes && expr_find(e, reads_clock, NULL)) return OK;
     datum value;
     arena_mark mark = arena_save(&cx->scratch);
     bool was_quiet = cx->quiet;
@@ -31,9 +39,12 @@ static status fold_slot(void *state, expr **slot) {
     return expr_rewrite(((folding *)state)->scope, *slot, fold_call, state, slot);
 }
 
-status rule_fold_constants(ctx *cx, arena *scope, plan **root) {
-    plan *node = *root;
+static status fold_tree(folding *job, plan *node) {
     for (size_t i = 0; i < node->inputs.count; i++)
-        TRY(rule_fold_constants(cx, scope, &node->inputs.items[i]));
-    return node->kind == PLAN_VALUES ? OK : plan_visit_exprs(node, fold_slot, &(folding){cx, scope});
+        TRY(fold_tree(job, plan_input(node, i)));
+    return node->kind == PLAN_VALUES ? OK : plan_visit_exprs(node, fold_slot, job);
+}
+
+status rule_fold_constants(ctx *cx, arena *scope, plan **root) {
+    return fold_tree(&(folding){cx, scope, plan_is_stream(*root)}, *root);
 }

@@ -166,6 +166,7 @@ static status open_table(ctx *cx, arena *scope, delta_sink *self) {
     TRY(arena_children(scope, 1, &self->opened));
     TRY(delta_open(cx, self->opened, path_without_scheme(path), &self->table));
     if (!self->table->metadata) TRY(create_table(cx, scope, self));
+    TRY(delta_refresh(cx, self->table));
     TRY(delta_open_version(cx, scope, self->table->folder, self->table->version, &place));
     self->place = place;
     self->metadata = place->metadata;

@@ -1,7 +1,7 @@
 /* folder.c: the files that arrive in a folder, or that match a pattern, oldest first.
  * Method: the folder is listed when the system tells of a change, and now and then regardless. A file that is still
  *         being written waits until it is closed.
- * Memory: a 64-bit hash of the name of each file that has been read and is still there. Going by age instead would lose
+ * Memory: the size and a hash of the name of each file that has been read and is still there. Going by age instead would lose
  *         a file that is moved in with an old date. */
 #include "base/file.h"
 #include "base/system.h"
@@ -25,6 +25,10 @@ typedef struct new_arrival {
     file_identity identity;
 } new_arrival;
 
+typedef struct seen_file {
+    uint64_t key, size;
+} seen_file;
+
 typedef struct folder_source {
     stream_source base;
     const source_request *request;
@@ -35,7 +39,7 @@ typedef struct folder_source {
     bool is_one_file;
     arrivals heard;
     arena *record, *listing;
-    LIST(uint64_t) seen;
+    LIST(seen_file) seen;
     LIST(new_arrival) waiting;
     size_t taken; /* of `waiting` */
     int64_t earliest_listing, next_listing;
@@ -61,17 +65,24 @@ typedef struct survey {
     str folder;
     int folder_number;
     bool is_new_folder;
-    LIST(uint64_t) still_there;
+    LIST(seen_file) still_there;
 } survey;
 
-static status warn_of_change(ctx *cx, const folder_source *self, str path) {
-    str message;
-    TRY(str_format(&cx->scratch, &message,
-                   "%.*s has been written to since the stream read it. A stream reads each file once, so put new rows "
-                   "in a new file.",
-                   STR_ARGS(path)));
-    self->request->host->warn(self->request->host, message);
-    return OK;
+/* A file is looked at again only on opening, since it may have grown while no query ran, and on hearing of a write. */
+static status keep_in_mind(ctx *cx, const folder_source *self, survey *pass, str path, seen_file known, bool was_written) {
+    path_kind kind = PATH_ABSENT;
+    file_identity present;
+    if (was_written || !self->has_listed) TRY(path_identify(cx, path, &kind, &present));
+    if (kind == PATH_FILE && (was_written || present.size != known.size)) {
+        str message;
+        TRY(str_format(&cx->scratch, &message,
+                       "%.*s has been written to since the stream read it. A stream reads each file once, so put new "
+                       "rows in a new file.",
+                       STR_ARGS(path)));
+        self->request->host->warn(self->request->host, message);
+        known.size = present.size;
+    }
+    return PUSH(&cx->scratch, &pass->still_there, known);
 }
 
 static status consider(ctx *cx, folder_source *self, survey *pass, new_arrival found) {
@@ -82,10 +93,9 @@ static status consider(ctx *cx, folder_source *self, survey *pass, new_arrival f
     }
     const file_news *news = arrivals_find(&self->heard, pass->folder_number, path_last_part(found.path));
     uint64_t key = key_of_path(self, found.path);
-    if (self->seen.count && bsearch(&key, self->seen.items, self->seen.count, sizeof key, compare_keys)) {
-        if (news && news->was_written) TRY(warn_of_change(cx, self, found.path));
-        return PUSH(&cx->scratch, &pass->still_there, key);
-    }
+    const seen_file *known =
+        self->seen.count ? bsearch(&key, self->seen.items, self->seen.count, sizeof *known, compare_keys) : NULL;
+    if (known) return keep_in_mind(cx, self, pass, found.path, *known, news && news->was_written);
     /* Nothing is known yet of the files in a new folder. */
     if ((pass->is_new_folder && self->has_listed) || (news && news->ready_at > pass->now)) {
         self->expects_more |= !news || news->ready_at != NEVER;
@@ -114,7 +124,7 @@ static status list(ctx *cx, folder_source *self) {
     TRY(find_files(cx, self, &files));
     TRY(arrivals_hear(cx, &self->heard, pass.now)); /* only now is it sure to know of all that were listed */
     arrivals_sort(&self->heard);
-    if (self->seen.count) qsort(self->seen.items, self->seen.count, sizeof(uint64_t), compare_keys);
+    if (self->seen.count) qsort(self->seen.items, self->seen.count, sizeof(seen_file), compare_keys);
     for (size_t i = 0; i < files.paths.count; i++)
         TRY(consider(cx, self, &pass, (new_arrival){files.paths.items[i], files.partitions.items[i]}));
     arrivals_forget(&self->heard, pass.now);
@@ -157,7 +167,7 @@ static status take(ctx *cx, stream_source *base, arena *step, delivery_list *out
         if (!take_admits(&left, files->paths.count, (int64_t)next->identity.size)) break;
         TRY(PUSH(step, &files->paths, next->path));
         TRY(PUSH(step, &files->partitions, next->partition));
-        TRY(PUSH(self->record, &self->seen, key_of_path(self, next->path)));
+        TRY(PUSH(self->record, &self->seen, (seen_file){key_of_path(self, next->path), next->identity.size}));
     }
     base->has_more = self->taken < self->waiting.count || (self->expects_more && !is_fixed);
     if (self->is_one_file) base->partitions.items[0] = PARTITION_ENDED;
@@ -174,7 +184,7 @@ static status save(ctx *cx, stream_source *base, arena *scope, str *position) {
     text_append_word(&json, "{\"version\":1,\"path\":");
     json_write_string(&json, self->absolute_root);
     text_format(&json, ",\"files\":%zu,\"seen\":\"", self->seen.count);
-    number_write_hexadecimal(&json, (str){(const char *)self->seen.items, self->seen.count * sizeof(uint64_t)});
+    number_write_hexadecimal(&json, (str){(const char *)self->seen.items, self->seen.count * sizeof(seen_file)});
     text_append_word(&json, "\"}");
     return text_finish(&json, position);
 }
@@ -191,8 +201,8 @@ static status restore(ctx *cx, folder_source *self, str position) {
     TRY(number_parse_hexadecimal(self->record, digits, &keys, &is_valid));
     if (!is_valid)
         return fail(cx, ERR_STREAMING_CHECKPOINT_DAMAGED, NOWHERE, "The checkpoint's list of files is damaged.");
-    self->seen.items = (uint64_t *)keys.data;
-    self->seen.capacity = self->seen.count = keys.size / sizeof(uint64_t);
+    self->seen.items = (seen_file *)keys.data;
+    self->seen.capacity = self->seen.count = keys.size / sizeof(seen_file);
     return OK;
 }
 
