@@ -18,7 +18,7 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 C_FILES = $(or $(FILES),$(shell find examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	format record bench docs clean build-packages python-packages lint-packages java-packages
+	test-stream-kills test-threads format record bench docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -54,6 +54,15 @@ test-python: package
 test-integration: package java-packages
 	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) -m pytest --quiet tests/integration
+
+test-stream-kills: package
+	$(PIP_INSTALL) pytest
+	$(PYTHON) -m pytest --quiet tests/long/test_stream_kills.py
+
+test-threads: build-packages
+	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
+	cmake --build build/threads --target test_streams
+	build/threads/tests/test_streams
 
 lint: lint-python lint-format lint-tidy
 

@@ -1,7 +1,9 @@
 /* query.c: starting, watching and stopping a streaming query. */
 #include "api/live.h"
 #include "base/system.h"
+#include "catalog/warehouse.h"
 #include "plan/event_time.h"
+#include "sql/parse.h"
 #include "value/calendar.h"
 #include "value/interval_parse.h"
 
@@ -61,7 +63,27 @@ static status parse_output_mode(ctx *cx, const char *given, output_mode *out) {
                 "The output modes are append, update and complete, not '%s'.", given);
 }
 
-static status choose_sink(hitherto_query *query, const hitherto_sink *given, sink_choice *out) {
+/* A table that is not there yet is made in the warehouse. */
+static status find_table_folder(ctx *cx, hitherto_query *query, str written, str *out) {
+    const catalog *all = &query->result->connection->catalog;
+    str_list name = {0};
+    catalog_entry *entry;
+    TRY(sql_parse_name(cx, &cx->scratch, written, &name));
+    TRY(catalog_resolve(cx, &query->scope, all, name, &entry));
+    *out = (str){0};
+    if (entry && entry->kind == ENTRY_FILE_VIEW) TRY(find_delta_folder(cx, &entry->files, out));
+    if (out->data) return OK;
+    if (entry || !cx->settings->warehouse)
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
+                    "`%.*s` is no Delta table, and cannot become one unless it is new and there is a warehouse.",
+                    STR_ARGS(written));
+    str schema = schema_of_name(cx, name);
+    if (!schema.data) return fail_table_not_found(cx, name, NOWHERE);
+    TRY(catalog_require_schema(cx, all, schema, NOWHERE));
+    return warehouse_path(cx, &query->scope, schema, name.items[name.count - 1], out);
+}
+
+static status choose_sink(ctx *cx, hitherto_query *query, const hitherto_sink *given, sink_choice *out) {
     arena *scope = &query->scope;
     live_target *target;
     TRY(NEW(scope, target, 1));
@@ -72,6 +94,10 @@ static status choose_sink(hitherto_query *query, const hitherto_sink *given, sin
         option copy;
         TRY(copy_word(scope, given->options[i].name, &copy.name));
         TRY(copy_word(scope, given->options[i].value, &copy.value));
+        if (str_is(out->name, "delta") && str_is(copy.name, "table")) {
+            copy.name = STR("path");
+            TRY(find_table_folder(cx, query, copy.value, &copy.value));
+        }
         TRY(PUSH(scope, &out->options, copy));
     }
     if (given->name) out->open = sink_open;
@@ -102,8 +128,8 @@ static status start(ctx *cx, arena *scope, void *argument) {
         TRY(parse_duration(cx, str_of(given->idle_timeout), "An idle timeout", &options.idle_timeout));
     TRY(copy_word(&query->scope, given->name, &options.name));
     TRY(copy_word(&query->scope, given->checkpoint, &options.checkpoint));
-    TRY(choose_sink(query, &given->sink, &options.sink));
-    TRY(choose_sink(query, &given->rejects, &options.rejects));
+    TRY(choose_sink(cx, query, &given->sink, &options.sink));
+    TRY(choose_sink(cx, query, &given->rejects, &options.rejects));
     if (!options.sink.open || given->rejects.rows)
         return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
                     "A query needs a sink, and its rejects cannot be an Arrow stream.");

@@ -108,10 +108,5 @@ static status open_folder(ctx *cx, arena *scope, const file_request *request, ta
 status open_stream(ctx *cx, arena *scope, const file_request *request, table **out) {
     if (str_is(request->format, "rate")) return open_rate(cx, scope, request, out);
     if (names_standard_input(request)) return open_standard_input(cx, scope, *request, out);
-    bool is_kafka = str_is(request->format, "kafka");
-    if (!is_kafka && !str_is(request->format, "delta")) return open_folder(cx, scope, request, out);
-    table *present;
-    TRY(open_files(cx, scope, request, &present));
-    stream_origin origin = {is_kafka ? ORIGIN_KAFKA : ORIGIN_DELTA, *request};
-    return stream_table_create(scope, present->fields, present->description, origin, out);
+    return open_folder(cx, scope, request, out);
 }

@@ -38,7 +38,7 @@ MUST_USE status stream_table_create(arena *scope, field_list fields, str descrip
 /* Whether a request is for something that is a stream with or without the word STREAM. */
 bool is_always_stream(const file_request *request);
 
-/* What the request names, as a stream. */
+/* Rate, standard input or files, as a stream. */
 MUST_USE status open_stream(ctx *cx, arena *scope, const file_request *request, table **out);
 
 /* Opens the first whole lines of standard input as if they were a file. */

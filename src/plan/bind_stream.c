@@ -1,5 +1,4 @@
-/* bind_stream.c: STREAM. What follows the word is bound as usual, but the files that it names are opened as a stream.
- */
+/* bind_stream.c: STREAM. What follows the word is bound as usual, but its files are opened as a stream. */
 #include "format/options.h"
 #include "format/stream_origin.h"
 #include "plan/binder.h"
@@ -12,7 +11,14 @@ status bind_open_files(binder *b, const file_request *request, table **out) {
     for (size_t i = 0; i < stream->options.count; i++)
         TRY(options_extend(b->scope, &asked.options, stream->options.items[i]));
     b->stream = NULL;
-    return open_stream(b->cx, b->scope, &asked, out);
+    str delta_folder;
+    TRY(find_delta_folder(b->cx, &asked, &delta_folder));
+    bool is_kafka = str_is(asked.format, "kafka");
+    if (!is_kafka && !delta_folder.data) return open_stream(b->cx, b->scope, &asked, out);
+    table *present;
+    TRY(open_source(b, &asked, &present));
+    stream_origin origin = {is_kafka ? ORIGIN_KAFKA : ORIGIN_DELTA, asked};
+    return stream_table_create(b->scope, present->fields, present->description, origin, out);
 }
 
 status bind_stream(binder *b, const ast_query *query, relation *out) {

@@ -259,3 +259,13 @@ def test_a_delta_table_streams_its_rows_and_then_its_appends(db, tmp_path):
     with refused("DELTA_SOURCE_TABLE_IGNORE_CHANGES"):
         run(db, source, checkpoint=tmp_path / "state")
     assert run(db, f"{source} WITH (skipChangeCommits = true)", checkpoint=tmp_path / "state").column("v") == [5]
+
+
+def test_a_delta_sink_can_be_named(db, inbox, tmp_path):
+    drop(inbox, "a.json", 1)
+    query, stored = f"SELECT v FROM {files(inbox)}", hitherto.connect(warehouse=tmp_path / "warehouse")
+    for rows in ([(1,)], [(1,), (1,)]):
+        run(stored, query, "delta", options={"table": "default.copied"})
+        assert stored.sql("SELECT * FROM copied").fetchall() == rows
+    with refused("INVALID_ARGUMENT", "warehouse"):
+        run(db, query, "delta", options={"table": "copied"})

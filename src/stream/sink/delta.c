@@ -162,7 +162,7 @@ static status open_table(ctx *cx, arena *scope, delta_sink *self) {
     str path;
     delta_table *place;
     if (!option_find(&self->request->target, "path", &path))
-        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "The Delta sink needs the option `path`.");
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "The Delta sink needs the option `path` or `table`.");
     TRY(arena_children(scope, 1, &self->opened));
     TRY(delta_open(cx, self->opened, path_without_scheme(path), &self->table));
     if (!self->table->metadata) TRY(create_table(cx, scope, self));
