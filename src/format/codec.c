@@ -1,6 +1,7 @@
 #include "format/codec.h"
 
 #include "base/file.h"
+#include "format/bytes.h"
 #include "format/snappy.h"
 
 #include <brotli/decode.h>
@@ -74,19 +75,28 @@ static bool expand_lz4_block(str block, char *out, size_t size) {
     return LZ4_decompress_safe(block.data, out, (int)block.size, (int)size) == (int)size;
 }
 
-static bool expand_lz4_hadoop(str block, char *out, size_t size) {
-    size_t done = 0;
-    uint32_t sizes[2];
-    while (block.size >= sizeof sizes) {
-        memcpy(sizes, block.data, sizeof sizes);
-        block = str_slice(block, sizeof sizes, block.size);
-        size_t expanded = be32toh(sizes[0]), stored = be32toh(sizes[1]);
-        if (expanded > size - done || stored > block.size) return false;
-        if (!expand_lz4_block(str_slice(block, 0, stored), out + done, expanded)) return false;
-        block = str_slice(block, stored, block.size);
-        done += expanded;
+static bool take_big_endian(str *from, size_t *out) {
+    str bytes;
+    uint32_t number;
+    if (!take_bytes(from, sizeof number, &bytes)) return false;
+    memcpy(&number, bytes.data, sizeof number);
+    *out = be32toh(number);
+    return true;
+}
+
+/* Each stretch has its expanded size, then as many blocks as make that up, each with its stored size. */
+static bool expand_lz4_hadoop(str stored, char *out, size_t size) {
+    size_t done = 0, left = 0, block_size;
+    for (str block; stored.size;) {
+        if (left == 0 && (!take_big_endian(&stored, &left) || left > size - done)) return false;
+        if (left == 0) continue;
+        if (!take_big_endian(&stored, &block_size) || !take_bytes(&stored, block_size, &block)) return false;
+        int made = LZ4_decompress_safe(block.data, out + done, (int)block.size, (int)left);
+        if (made < 0) return false;
+        done += (size_t)made;
+        left -= (size_t)made;
     }
-    return block.size == 0 && done == size;
+    return done == size;
 }
 
 static bool expand(codec_state *state, codec method, str block, char *out, size_t size) {
