@@ -1,7 +1,8 @@
 """Reading and writing Parquet and CSV, and the trades-and-quotes join from CSV, with a check that the answers agree.
 
-A read aggregates every column, and each engine infers a CSV file's types for itself. A write starts from a table in
-the engine's own memory, uses Snappy for Parquet, and ends when the engine returns: only Hitherto has synced by then.
+A read aggregates every column, and each engine infers a CSV file's types, though Polars is told how times are spelt.
+A write starts from a table in the engine's own memory, uses Snappy for Parquet, and ends when the engine returns:
+only Hitherto has synced by then.
 """
 
 import argparse
@@ -82,7 +83,14 @@ def connect(engine: str) -> Any:
 
 
 def scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_csv(path, try_parse_dates=True) if path.suffix == ".csv" else pl.scan_parquet(path)
+    if path.suffix == ".parquet":
+        return pl.scan_parquet(path)
+    # Twice as fast as leaving the times to Polars' CSV reader.
+    rows = pl.scan_csv(path)
+    times = pl.selectors.by_name("ts", "placed", require_all=False).str.to_datetime(
+        "%Y-%m-%dT%H:%M:%S%.6f", cache=False
+    )
+    return rows.with_columns(times, pl.selectors.by_name("due", require_all=False).str.to_date("%Y-%m-%d"))
 
 
 def polars_spellings(query: Callable[[], Any]) -> Spellings:

@@ -12,6 +12,7 @@ SUITES = [
     "queries",
     "streams",
     "cluster",
+    "files",
 ]
 
 

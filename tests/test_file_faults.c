@@ -176,6 +176,7 @@ int main(void) {
     test_damage(folder);
     for (int in_memory = 0; in_memory < 2; in_memory++) {
         test_faults(folder, in_memory, "rows.parquet", rows_sql);
+        test_faults(folder, in_memory, "rows.arrow", rows_sql);
         test_faults(folder, in_memory, "rows.csv.gz", "SELECT id, concat('s', id) AS symbol FROM range(40)");
     }
     test_expect("no temporary file is left", "empty", rmdir(folder) == 0 ? "empty" : folder);

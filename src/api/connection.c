@@ -1,5 +1,6 @@
 #include "api/api.h"
 #include "api/host.h"
+#include "base/pipe.h"
 
 #include <stdlib.h>
 
@@ -38,6 +39,7 @@ void connection_release(hitherto_connection *connection) {
     if (atomic_fetch_sub(&connection->references, 1) > 1) return;
     catalog_clear(&connection->catalog);
     arena_free(&connection->scope);
+    pipes_close(&connection->shared);
     arrow_pool_release(connection->exports);
     thread_pool_destroy(connection->shared.pool);
     if (!connection->host) memory_destroy(connection->shared.budget);

@@ -28,6 +28,7 @@ typedef struct runtime {
     memory *budget;
     struct thread_pool *pool;
     const struct access_policy *access; /* the files and brokers that may be reached; NULL for all */
+    struct kept_pipe *pipes;            /* see pipe.h */
     atomic_bool interrupted;
     atomic_uint_fast64_t last_serial;
     atomic_size_t tasks_done, tasks_total; /* of the current parallel step, for progress bars */

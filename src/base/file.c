@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/access.h"
+#include "base/pipe.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -76,6 +77,9 @@ status file_open(ctx *cx, arena *scope, str path, file **out) {
         opened->descriptor = access_open(cx->runtime->access, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
     struct stat facts;
     if (opened->descriptor < 0 || fstat(opened->descriptor, &facts) != 0) return fail_reading(cx, path);
+    int contents = S_ISFIFO(facts.st_mode) ? pipe_contents(cx->runtime, &facts) : -1;
+    if (contents >= 0 && (dup3(contents, opened->descriptor, O_CLOEXEC) < 0 || fstat(contents, &facts) != 0))
+        return fail_reading(cx, path);
     if (!S_ISREG(facts.st_mode)) return fail_file(cx, path, "it is not a regular file");
     opened->size = (uint64_t)facts.st_size;
     opened->identity = identity_of(&facts);

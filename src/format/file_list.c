@@ -2,7 +2,9 @@
 #include "format/file_list.h"
 
 #include "base/file.h"
+#include "base/system.h"
 #include "format/options.h"
+#include "value/temporal_parse.h"
 
 #include <fnmatch.h>
 
@@ -19,6 +21,8 @@ typedef struct search {
     str name_filter; /* NUL-terminated; no data when every name passes */
     str base;        /* partitions start below this; no data when each match is its own base */
     bool ignores_partitions;
+    bool goes_by_time;
+    int64_t modified_after, modified_before; /* in microseconds */
     LIST(found_file) found;
 } search;
 
@@ -51,8 +55,10 @@ static status add_file(search *s, str path, size_t base_size, size_t depth) {
 static status add_path(search *s, str path, size_t base_size, size_t depth) {
     TRY(check_interrupt(s->cx));
     path_kind kind;
-    TRY(path_probe(s->cx, path, &kind));
-    if (kind != PATH_FOLDER) return add_file(s, path, base_size, depth);
+    file_identity facts = {0};
+    TRY(path_identify(s->cx, path, &kind, &facts));
+    bool is_in_time = !s->goes_by_time || (facts.modified > s->modified_after && facts.modified < s->modified_before);
+    if (kind != PATH_FOLDER) return is_in_time ? add_file(s, path, base_size, depth) : OK;
     if (depth == MAX_FOLDER_DEPTH)
         return fail(s->cx, ERR_LIMIT_EXCEEDED, NOWHERE, "Folders may nest %d deep, which %.*s exceeds.",
                     MAX_FOLDER_DEPTH, STR_ARGS(path));
@@ -124,17 +130,31 @@ static status keep_files(const search *s, file_list *out) {
     return OK;
 }
 
+static status read_time_limit(search *s, const char *name, int64_t *out) {
+    str written, zone_name;
+    if (!option_find(s->request, name, &written)) return OK;
+    const time_zone *zone = s->cx->settings->zone;
+    if (option_find(s->request, "timeZone", &zone_name))
+        TRY(time_zone_find(s->cx, s->scope, zone_name, s->request->at, &zone));
+    zone_cursor clock = zone_cursor_of(zone);
+    s->goes_by_time = true;
+    if (timestamp_from_text(written, type_of(TYPE_TIMESTAMP), &clock, microseconds_now(), out)) return OK;
+    return fail_option(s->cx, s->request, name, "a time such as 2024-01-31T13:00:00");
+}
+
 status list_files(ctx *cx, arena *scope, const file_request *request, file_list *out) {
     *out = (file_list){0};
-    search s = {.cx = cx, .scope = scope, .request = request};
+    search s = {
+        .cx = cx, .scope = scope, .request = request, .modified_after = INT64_MIN, .modified_before = INT64_MAX};
     str written;
-    if (option_find(request, "modifiedBefore", &written) || option_find(request, "modifiedAfter", &written))
-        return fail_unsupported(cx, request->at, "choosing files by the time they were modified");
+    TRY(read_time_limit(&s, "modifiedAfter", &s.modified_after));
+    TRY(read_time_limit(&s, "modifiedBefore", &s.modified_before));
     if (option_find(request, "pathGlobFilter", &written)) TRY(str_copy(scope, written, &s.name_filter));
     if (option_find(request, "basePath", &written)) s.base = path_without_scheme(written);
     TRY(option_boolean(cx, request, "recursiveFileLookup", &s.ignores_partitions));
     if (!option_find(request, "path", &written))
         return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "The option `path` must say which files to read.");
+    if (str_is(written, "-")) written = STR("/dev/stdin");
     TRY(str_copy(scope, path_without_scheme(written), &out->path));
     TRY(search_path(&s, out->path));
     return keep_files(&s, out);

@@ -1,5 +1,6 @@
 /* files.c: finds a request's files, and hands them to their format's reader or writer. */
 #include "base/file.h"
+#include "base/pipe.h"
 #include "format/arrow/ipc_file.h"
 #include "format/csv/csv.h"
 #include "format/csv/writer.h"
@@ -9,6 +10,7 @@
 #include "format/kafka/kafka.h"
 #include "format/name_index.h"
 #include "format/options.h"
+#include "format/parquet/footer.h"
 #include "format/parquet/parquet.h"
 #include "format/partition_writer.h"
 #include "format/stream_origin.h"
@@ -144,12 +146,40 @@ status open_file_list(ctx *cx, arena *scope, const file_request *request, const 
     return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files->path));
 }
 
+/* Those that are not Parquet, or were never finished. Text has the option `mode` instead. */
+static status drop_corrupt_files(ctx *cx, const file_format *format, const file_request *request, file_list *files) {
+    bool drops = false;
+    TRY(option_boolean(cx, request, "ignoreCorruptFiles", &drops));
+    if (drops && !format && files->paths.count) TRY(detect_common_format(cx, files->paths, request->at, &format));
+    if (!drops || !format || format->open != parquet_open) return OK;
+    size_t kept = 0;
+    for (size_t i = 0; i < files->paths.count; i++) {
+        arena_mark mark = arena_save(&cx->scratch);
+        arena trial = {.budget = cx->runtime->budget};
+        status outcome = parquet_read_footer(cx, &trial, files->paths.items[i], true, &(parquet_file){0});
+        arena_free(&trial);
+        arena_rewind(&cx->scratch, mark);
+        if (outcome == ERR_FAILED_READ_FILE__CANNOT_READ_FILE_FOOTER) {
+            cx->error.code = OK;
+            continue;
+        }
+        TRY(outcome);
+        files->partitions.items[kept] = files->partitions.items[i];
+        files->paths.items[kept++] = files->paths.items[i];
+    }
+    files->paths.count = files->partitions.count = kept;
+    return OK;
+}
+
 status open_files(ctx *cx, arena *scope, const file_request *request, table **out) {
     if (str_is(request->format, "kafka")) return kafka_open_table(cx, scope, request, out);
     if (is_always_stream(request)) return open_stream(cx, scope, request, out);
     file_list files;
-    TRY(find_format(cx, request->format, request->at, &(const file_format *){NULL}));
+    const file_format *format;
+    TRY(find_format(cx, request->format, request->at, &format));
     TRY(list_files(cx, scope, request, &files));
+    if (files.paths.count == 1 && str_equal(files.paths.items[0], files.path)) TRY(pipe_keep(cx, files.path));
+    TRY(drop_corrupt_files(cx, format, request, &files));
     return open_file_list(cx, scope, request, &files, out);
 }
 

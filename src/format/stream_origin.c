@@ -1,6 +1,7 @@
 /* stream_origin.c: finds the columns of a stream, and notes where its rows will come from. */
 #include "format/stream_origin.h"
 
+#include "base/pipe.h"
 #include "base/standard_input.h"
 #include "format/file_list.h"
 #include "format/options.h"
@@ -30,7 +31,7 @@ static bool names_standard_input(const file_request *request) {
 }
 
 bool is_always_stream(const file_request *request) {
-    return str_is(request->format, "rate") || names_standard_input(request);
+    return str_is(request->format, "rate");
 }
 
 static status open_rate(ctx *cx, arena *scope, const file_request *request, table **out) {
@@ -107,6 +108,9 @@ static status open_folder(ctx *cx, arena *scope, const file_request *request, ta
 
 status open_stream(ctx *cx, arena *scope, const file_request *request, table **out) {
     if (str_is(request->format, "rate")) return open_rate(cx, scope, request, out);
+    if (names_standard_input(request) && standard_input_is_kept(cx->runtime))
+        return fail(cx, ERR_INVALID_ARGUMENT, request->at,
+                    "Standard input has been read to its end as a file. In a view too, write STREAM before its name.");
     if (names_standard_input(request)) return open_standard_input(cx, scope, *request, out);
     return open_folder(cx, scope, request, out);
 }

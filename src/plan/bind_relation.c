@@ -72,19 +72,17 @@ status bind_scan(binder *b, const table *source, str qualifier, relation *out) {
         TRY(PUSH(b->scope, &scan->scan.fields, i));
     }
     TRY(columns_append(b->scope, &scan->columns, scan->made));
-    return relation_of(b, scan, qualifier, out);
-}
-
-status bind_files(binder *b, const file_request *request, str qualifier, relation *out) {
-    table *source;
-    file_request asked = *request;
-    asked.with_metadata = request->at.sql && strcasestr(request->at.sql, "_metadata");
-    TRY(bind_open_files(b, &asked, &source));
-    TRY(bind_scan(b, source, qualifier, out));
+    TRY(relation_of(b, scan, qualifier, out));
     if (!source->ends_with_metadata) return OK;
     visible_column *metadata = &out->names.items[out->names.count - 1];
     metadata->hidden = metadata->is_metadata = true;
     return OK;
+}
+
+status bind_files(binder *b, const file_request *request, str qualifier, relation *out) {
+    table *source;
+    TRY(bind_open_files(b, request, &source));
+    return bind_scan(b, source, qualifier, out);
 }
 
 static status bind_path(binder *b, str format, str path, span at, relation *out) {

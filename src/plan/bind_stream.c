@@ -6,8 +6,9 @@
 
 status bind_open_files(binder *b, const file_request *request, table **out) {
     const ast_query *stream = b->stream;
-    if (!stream) return open_source(b, request, out);
     file_request asked = *request;
+    asked.with_metadata = request->at.sql && strcasestr(request->at.sql, "_metadata");
+    if (!stream) return open_source(b, &asked, out);
     for (size_t i = 0; i < stream->options.count; i++)
         TRY(options_extend(b->scope, &asked.options, stream->options.items[i]));
     b->stream = NULL;

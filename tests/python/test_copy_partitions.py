@@ -45,7 +45,7 @@ def test_old_data_goes_only_when_asked_and_replaced(db):
             db.sql(failing)
         assert (os.listdir(), db.sql("SELECT * FROM 'out'").fetchall()) == (["out"], old)
     Path("out/thesis.txt").write_text("not ours")
-    with pytest.raises(hitherto.Error, match="thesis.txt is no partition"):
+    with pytest.raises(hitherto.Error, match=r"thesis\.txt is no partition"):
         db.sql(copy.format(20, 2, ", overwrite true"))
     Path("out/thesis.txt").unlink()
     db.sql("COPY (SELECT * FROM 'out' WHERE k < 2) TO 'out' (format csv, partitionBy k, overwrite true)")

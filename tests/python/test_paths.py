@@ -51,7 +51,7 @@ def test_a_name_that_exists_is_not_a_pattern(db):
         ("parquet.`empty`", "UNABLE_TO_INFER_SCHEMA"),
         ("'text.*'", "UNABLE_TO_INFER_SCHEMA"),
         ("'text.parquet'", "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER"),
-        ("'pipe.parquet'", "FAILED_READ_FILE.NO_HINT"),
+        ("'pipes'", "FAILED_READ_FILE.NO_HINT"),
         ("'dangling'", "FAILED_READ_FILE.FILE_NOT_EXIST"),
         ("'loop'", "LIMIT_EXCEEDED"),
         ("'text.parquet\\0x'", "INVALID_ARGUMENT"),
@@ -60,11 +60,11 @@ def test_a_name_that_exists_is_not_a_pattern(db):
     ],
 )
 def test_bad_paths(db, tmp_path, source, expected):
-    for folder in ["empty", "dangling", "loop"]:
+    for folder in ["empty", "dangling", "loop", "pipes"]:
         os.mkdir(folder)
     (tmp_path / "text.parquet").write_text("these are not columns")
     (tmp_path / "text.csv").write_text("n\n1\n")
-    os.mkfifo("pipe.parquet")
+    os.mkfifo("pipes/a.parquet")
     os.symlink("nowhere", "dangling/a.parquet")
     os.symlink(".", "loop/again")
     write("mixed/a=1/f.parquet", "mixed/b=1/f.parquet")
@@ -128,3 +128,22 @@ def test_metadata(db, tmp_path):
     uri = f"file:{tmp_path.resolve()}/a%20b.parquet"
     assert rows.fetchall() == [(n, n, uri, os.path.getsize("a b.parquet")) for n in range(5)]
     assert db.sql("SELECT * FROM '*.parquet' WHERE _metadata.row_index = 3").fetchall() == [(3,)]
+
+
+def test_files_chosen_by_time(db):
+    write("t/old.parquet", "t/new.parquet")
+    os.utime("t/old.parquet", (0, 1_700_000_000))  # 22:13:20 UTC
+    names = "SELECT _metadata.file_name FROM read_files('t', timeZone => 'Asia/Tokyo', {} => '2023-11-15T08:00:00')"
+    assert db.sql(names.format("modifiedBefore")).fetchall() == [("old.parquet",)]
+    assert db.sql(names.format("modifiedAfter")).fetchall() == [("new.parquet",)]
+
+
+def test_unfinished_files_are_left_out_only_when_asked(db, tmp_path):
+    write("t/k=1/a.parquet", "t/k=2/a.parquet", "t/k=3/a.parquet")
+    os.truncate("t/k=1/a.parquet", 20)
+    assert db.sql("SELECT DISTINCT k FROM read_files('t', ignoreCorruptFiles => true) ORDER BY k").fetchall() == [
+        (2,),
+        (3,),
+    ]
+    with pytest.raises(hitherto.Error, match="k=1"):
+        db.sql("SELECT k FROM 't'").fetchall()

@@ -48,7 +48,7 @@ def test_our_page_indexes(db):
     query = "SELECT id, hash(id) AS noise, chr(65 + id div 40000) AS letter, id / 2 AS half FROM range(400000)"
     db.sql(f"COPY ({query}) TO 't/day=1/t.parquet'")
     chunk = pq.read_metadata("t/day=1/t.parquet").row_group(0).column(2)
-    assert chunk.has_column_index and chunk.has_offset_index
+    assert (chunk.has_column_index, chunk.has_offset_index) == (True, True)
     for condition in ["id = 300000", "letter = 'E'", "half BETWEEN 100000 AND 100005"]:
         query = f"SELECT count(*), sum(noise) FROM 't/*/*.parquet' WHERE {condition} AND day = 1"
         assert db.sql(query).fetchall() == duckdb.sql(query).fetchall()
