@@ -15,7 +15,7 @@ CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -D
 CTEST := ctest --output-on-failure --parallel $(JOBS)
 
 # `make lint-tidy FILES="src/sql/lexer.c"` checks just those C files.
-C_FILES = $(or $(FILES),$(shell find examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
+C_FILES = $(or $(FILES),$(shell find bench examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
 	test-stream-kills test-threads format record bench docs clean build-packages python-packages lint-packages java-packages
@@ -64,6 +64,12 @@ test-threads: build-packages
 	cmake --build build/threads --target test_streams
 	build/threads/tests/test_streams
 
+# Each of these takes minutes, with a real Kafka broker: 100 kills, ten minutes of memory, and Spark as a peer.
+.PHONY: test-kafka-kills test-kafka-memory test-against-spark
+test-kafka-kills test-kafka-memory test-against-spark: package java-packages
+	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
+	$(PYTHON) -m pytest --quiet --capture=no tests/long/$(subst -,_,$@).py
+
 lint: lint-python lint-format lint-tidy
 
 lint-format: lint-packages
@@ -92,8 +98,8 @@ record: $(PYTHON)
 	$(PIP_INSTALL) pyspark==4.3.0
 	$(PYTHON) tools/record.py $(FILES)
 
-bench: package
-	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow
+bench: package java-packages
+	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) bench/run.py $(ARGS)
 
 docs: build

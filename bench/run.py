@@ -13,6 +13,7 @@ SUITES = [
     "streams",
     "cluster",
     "files",
+    "kafka",
 ]
 
 

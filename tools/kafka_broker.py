@@ -23,7 +23,7 @@ SPARK_ARTIFACTS = [
     "org.apache.kafka:kafka-clients:3.9.2",
     "org.apache.commons:commons-pool2:2.13.1",
 ]
-USER, PASSWORD = "reader", 'pass "word"; 42'
+USER, PASSWORD = "reader", r"open\sesame; 42"
 START_SECONDS = 180
 
 _SECURITY = "org.apache.kafka.common.security"
@@ -104,7 +104,7 @@ class Broker:
 
     def _properties(self) -> dict[str, object]:
         served = f"PLAINTEXT://{self.address},SASL_PLAINTEXT://{self.sasl_address},SSL://{self.tls_address}"
-        quoted_password = PASSWORD.replace('"', r"\\\"")
+        quoted_password = PASSWORD.replace("\\", "\\" * 4)  # once for JAAS, and once for the file
         return {
             "process.roles": "broker,controller",
             "node.id": 1,

@@ -15,10 +15,19 @@ typedef struct exported_error {
 static const hitherto_error NO_MEMORY = {"OUT_OF_MEMORY", "53200",
                                          "[OUT_OF_MEMORY] The system has no memory left. SQLSTATE: 53200"};
 
+/* Kafka's passwords and private keys are written as options, so no text of such a statement may be shown. */
+static bool may_hold_secret(span at) {
+    return at.sql && (strcasestr(at.sql, "kafka.sasl.") || strcasestr(at.sql, "kafka.ssl."));
+}
+
 static void write_caret(FILE *out, span at) {
     size_t line = 1, start = at.start, end = at.start;
     for (size_t i = 0; i < at.start; i++)
         line += at.sql[i] == '\n';
+    if (may_hold_secret(at)) {
+        (void)fprintf(out, "\n== SQL (line %zu) is not shown, as it may hold a password ==", line);
+        return;
+    }
     while (start > 0 && at.sql[start - 1] != '\n' &&
            (at.start - start < CONTEXT_BYTES || utf8_is_continuation(at.sql[start])))
         start--;
@@ -43,7 +52,9 @@ hitherto_error *error_export(status code, const error *described, const memory *
     made->base = (hitherto_error){made->error_class, status_sqlstate(code), made->message};
     bool has_words = described && described->code == code && described->message[0];
     (void)fprintf(out, "[%s] ", made->error_class);
-    if (has_words)
+    if (has_words && may_hold_secret(described->at) && strpbrk(described->message, "'\""))
+        (void)fprintf(out, "The fault is at byte %u of the statement.", (unsigned)described->at.start + 1);
+    else if (has_words)
         (void)fputs(described->message, out);
     else if (code == ERR_OUT_OF_MEMORY)
         (void)fprintf(out, "The statement needs more memory than the limit of %zu bytes allows.", memory_limit(budget));

@@ -88,12 +88,31 @@ status cluster_list_all_named(ctx *cx, arena *scope, const kafka_cluster *self, 
 }
 
 typedef struct offset_request {
+    ctx *cx;
+    const kafka_cluster *cluster;
     offset_list partitions;
     bool is_time; /* otherwise offsets that are not negative are final already */
+    bool is_repeated;
+    status outcome;
 } offset_request;
 
+/* A partition that has been deleted since it was listed would never answer. It counts as empty. */
+static status settle_deleted(offset_request *request) {
+    arena *scratch = &request->cx->scratch;
+    arena_mark mark = arena_save(scratch);
+    offset_list present;
+    TRY(cluster_list(request->cx, scratch, request->cluster, &present));
+    for (size_t i = 0; i < request->partitions.count && !request->is_time; i++)
+        if (!offsets_find(present, request->partitions.items[i])) request->partitions.items[i].offset = 0;
+    arena_rewind(scratch, mark);
+    return OK;
+}
+
 static rd_kafka_resp_err_t ask_offsets(kafka_client *client, void *argument, int timeout) {
-    const offset_request *request = argument;
+    offset_request *request = argument;
+    if (request->is_repeated) request->outcome = settle_deleted(request);
+    if (request->outcome != OK) return RD_KAFKA_RESP_ERR_NO_ERROR;
+    request->is_repeated = true;
     rd_kafka_topic_partition_list_t *asked = rd_kafka_topic_partition_list_new((int)request->partitions.count);
     for (size_t i = 0; i < request->partitions.count; i++) {
         partition_offset *one = &request->partitions.items[i];
@@ -116,7 +135,9 @@ static rd_kafka_resp_err_t ask_offsets(kafka_client *client, void *argument, int
 }
 
 static status look_up(ctx *cx, const kafka_cluster *self, offset_list partitions, bool is_time) {
-    return kafka_request(cx, self->client, "find offsets", ask_offsets, &(offset_request){partitions, is_time});
+    offset_request request = {cx, self, partitions, is_time};
+    TRY(kafka_request(cx, self->client, "find offsets", ask_offsets, &request));
+    return request.outcome;
 }
 
 status cluster_find_edge(ctx *cx, const kafka_cluster *self, int64_t edge, offset_list partitions) {

@@ -127,7 +127,7 @@ static status find_first(const declared_state *state, const hitherto_value *key,
 static status read_entry(const declared_state *state, const entry *one, hitherto_value *out) {
     archive a = {.loads_into = state->read, .unread = entry_value(one)};
     bool has_key = state->record.kind == HITHERTO_MAP_STATE;
-    datum key, value;
+    datum key = {0}, value = {0};
     if (has_key) archive_datum(&a, state->key, &key);
     archive_datum(&a, state->value, &value);
     TRY(archive_finish_loading(state->owner->cx, &a));
