@@ -17,7 +17,9 @@ status bind_open_files(binder *b, const file_request *request, table **out) {
     bool is_kafka = str_is(asked.format, "kafka");
     if (!is_kafka && !delta_folder.data) return open_stream(b->cx, b->scope, &asked, out);
     table *present;
-    TRY(open_source(b, &asked, &present));
+    file_request whole_table = asked;
+    whole_table.options = (option_list){&(option){STR("path"), delta_folder}, 1};
+    TRY(open_source(b, is_kafka ? &asked : &whole_table, &present));
     stream_origin origin = {is_kafka ? ORIGIN_KAFKA : ORIGIN_DELTA, asked};
     return stream_table_create(b->scope, present->fields, present->description, origin, out);
 }

@@ -36,6 +36,10 @@ def add_files(folder, number, chance):
         (folder / name / ".new").rename(folder / name / f"{number:06}.json")
 
 
+def count_commits(folder):
+    return len(list(folder.glob("killed/_delta_log/*.json")))
+
+
 def start(folder, mode, run, trigger):
     flags = ["--output-mode", mode, "--trigger", trigger, "--checkpoint", f"{run}-state"]
     command = [SHELL, *flags, "--sink", "delta", "--option", f"path={run}", "-e", QUERIES[mode]]
@@ -49,15 +53,17 @@ def test_kills_change_nothing(tmp_path, mode):
     (tmp_path / "quotes").mkdir()
     for _ in range(KILLS):
         process = start(tmp_path, mode, "killed", chance.choice(["real-time 5 milliseconds", "5 milliseconds"]))
-        for _ in range(chance.randrange(1, 12)):
+        # Most kills come while it is busy committing, and the rest while it may still be starting.
+        wanted, more_files = count_commits(tmp_path) + chance.choice([0, 1, 1, 2]), chance.randrange(1, 4)
+        while more_files > 0 and process.poll() is None:
             add_files(tmp_path, files, chance)
             files += 1
             time.sleep(chance.uniform(0, 0.03))
+            more_files -= count_commits(tmp_path) >= wanted
         process.kill()
         assert (process.communicate()[1], process.returncode) == ("", -signal.SIGKILL)
 
     db = hitherto.connect()
-    assert len(list((tmp_path / "killed/_delta_log").glob("*.json"))) > KILLS
     tables = []
     for run in ("killed", "undisturbed"):
         process = start(tmp_path, mode, run, "available-now")
