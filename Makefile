@@ -47,7 +47,7 @@ test-sanitized: build-packages
 	$(CTEST) --test-dir build/sanitized
 
 test-python: package
-	$(PIP_INSTALL) pytest duckdb numpy pandas polars pyarrow
+	$(PIP_INSTALL) pytest deltalake duckdb numpy pandas polars pyarrow
 	$(PYTHON) -m pytest --quiet
 
 # With real peers on loopback. Each is fetched on first use.
@@ -69,6 +69,11 @@ test-threads: build-packages
 test-kafka-kills test-kafka-memory test-against-spark: package java-packages
 	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) -m pytest --quiet --capture=no tests/long/$(subst -,_,$@).py
+
+# Kills a writer of a Delta table at 200 random moments.
+test-kills: package
+	$(PIP_INSTALL) deltalake pyarrow
+	$(PYTHON) tests/long/kill_writer.py $(ARGS)
 
 lint: lint-python lint-format lint-tidy
 

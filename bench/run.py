@@ -10,6 +10,7 @@ from workloads import WORKLOADS
 # Each is a module here with a function run(options).
 SUITES = [
     "queries",
+    "tables",
     "streams",
     "cluster",
     "files",

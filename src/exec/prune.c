@@ -1,5 +1,7 @@
 /* prune.c: rules out morsels, such as Parquet row groups, by the bounds of their columns. */
 #include "exec/operator.h"
+#include "value/json/path.h"
+#include "value/variant/variant.h"
 
 typedef struct morsel_view {
     const flow *input;
@@ -7,13 +9,45 @@ typedef struct morsel_view {
     column_list columns;
 } morsel_view;
 
-/* A VARIANT has no order, so a flow gives it bounds only to say that it has no values. */
-static bool is_null_throughout(const morsel_view *view, const expr *e) {
-    if (expr_calls(e, "cast") || expr_calls(e, "try_cast") || expr_calls(e, "variant_get") ||
-        expr_calls(e, "try_variant_get"))
-        return is_null_throughout(view, e->args.items[0]);
+/* A VARIANT has no order. Its bounds are NULL to say that it has no values, or else are objects that hold the bounds
+ * of the integers or strings at some of its paths. */
+static bool find_variant_bounds(const morsel_view *view, const expr *e, bounds *out) {
     return e->kind == EXPR_COLUMN && e->type.id == TYPE_VARIANT &&
-           view->input->find_bounds(view->input, view->morsel, column_position(view->columns, e->column), &(bounds){0});
+           view->input->find_bounds(view->input, view->morsel, column_position(view->columns, e->column), out);
+}
+
+static bool is_cast(const expr *e) {
+    return expr_calls(e, "cast") || expr_calls(e, "try_cast");
+}
+
+static bool is_variant_get(const expr *e) {
+    return expr_calls(e, "variant_get") || expr_calls(e, "try_variant_get");
+}
+
+static bool is_null_throughout(const morsel_view *view, const expr *e) {
+    if (is_cast(e) || is_variant_get(e)) return is_null_throughout(view, e->args.items[0]);
+    bounds range;
+    return find_variant_bounds(view, e, &range) && range.min.is_null;
+}
+
+static bool follow_path(const json_path *path, type target, datum *limit) {
+    variant v = variant_of(limit->bytes);
+    for (size_t i = 0; i < path->count; i++) {
+        if (path->items[i].kind != STEP_KEY || variant_kind_of(v) != VARIANT_OBJECT) return false;
+        size_t member = variant_find(v, path->items[i].key);
+        if (member == SIZE_MAX) return false;
+        v = variant_member_at(v, member).value;
+    }
+    type found;
+    if (variant_is_container(v) || variant_is_uuid(v) || variant_scalar(NULL, v, &found, limit) != OK) return false;
+    if (found.id == TYPE_STRING) return target.id == TYPE_STRING;
+    if (found.id == TYPE_BIGINT && target.id == TYPE_DOUBLE) *limit = (datum){.real = (double)limit->integer};
+    return found.id == TYPE_BIGINT && (type_is_integral(target) || target.id == TYPE_DOUBLE);
+}
+
+static bool find_path_range(const morsel_view *view, const expr *get, type target, bounds *out) {
+    return get->detail && find_variant_bounds(view, get->args.items[0], out) && !out->min.is_null &&
+           follow_path(get->detail, target, &out->min) && follow_path(get->detail, target, &out->max);
 }
 
 static bool find_range(const morsel_view *view, const expr *e, bounds *out) {
@@ -21,6 +55,8 @@ static bool find_range(const morsel_view *view, const expr *e, bounds *out) {
         *out = (bounds){e->value, e->value};
         return !e->value.is_null;
     }
+    const expr *get = is_cast(e) && e->args.items[0]->type.id == TYPE_VARIANT ? e->args.items[0] : e;
+    if (is_variant_get(get)) return find_path_range(view, get, e->type, out);
     if (expr_calls(e, "coalesce") && e->args.count == 2)
         return is_null_throughout(view, e->args.items[1]) && find_range(view, e->args.items[0], out);
     if (expr_calls(e, "cast") && type_is_integral(e->type)) {

@@ -202,6 +202,24 @@ def test_variants_are_stored(db, tmp_path, shreds):
         assert theirs(tmp_path / "t", "SELECT count(v) FROM t") == [(1999,)]
 
 
+def test_variant_filters_skip_files(db, tmp_path):
+    db.sql("CREATE TABLE t (v VARIANT)")
+    for first, second in [('1, "s": "a"', '2, "s": "b"'), ('8, "s": "x"', "null"), ('5, "s": 5', '"9", "s": "y"')]:
+        values = (f"""(parse_json('{{"in": {{"n": {members}}}}}'))""" for members in (first, second))
+        db.sql(f"INSERT INTO t VALUES {', '.join(values)}")
+    (tmp_path / "t" / actions(tmp_path / "t", 1, "add")[0]["path"]).unlink()
+    assert rows(db, "SELECT v:in.n::int FROM t WHERE variant_get(v, '$.in.n', 'int') > 7") == [(8,), (9,)]
+    assert rows(db, "SELECT v:in.n::int FROM t WHERE v:in.s::string IN ('5', 'x')") == [(5,), (8,)]
+    assert "FILE_NOT_EXIST" in refusal(db, "SELECT * FROM t WHERE v:in.n::string = '10'").error_class
+
+
+def test_pages_and_row_groups_of_large_files_are_skipped_rightly(db):
+    db.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, -id AS n, id % 2 AS p FROM range(300000)")
+    db.sql("DELETE FROM t WHERE id = 250001")
+    found = rows(db, "SELECT n FROM t WHERE (id BETWEEN 250000 AND 250003 AND p = 1) OR n = -4")
+    assert found == [(-250003,), (-4,)]
+
+
 def test_definitions_outlive_the_connection(db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in.csv").write_text("7\n")

@@ -3,6 +3,7 @@
 
 #include "base/string_set.h"
 #include "catalog/delta/action.h"
+#include "column/row_store.h"
 
 enum { MICROSECONDS_PER_MILLISECOND = 1000 };
 
@@ -49,7 +50,8 @@ typedef struct log_listing {
 /* Its checkpoint is the last complete one that is not past `last_version`. */
 MUST_USE status log_list(ctx *cx, arena *scope, const delta_table *source, int64_t last_version, log_listing *out);
 MUST_USE status log_path(arena *scope, const delta_table *source, int64_t version, const char *ending, str *out);
-MUST_USE status log_visit_commit(ctx *cx, const delta_table *source, int64_t version, action_visitor visit, void *state);
+MUST_USE status log_visit_commit(ctx *cx, const delta_table *source, int64_t version, action_visitor visit,
+                                 void *state);
 MUST_USE status log_has_commit(ctx *cx, const delta_table *source, int64_t version, bool *out);
 MUST_USE status delta_locate(ctx *cx, arena *scope, str folder, str uri, str *out);
 
@@ -90,6 +92,10 @@ MUST_USE status statistics_read(arena *scope, str json, const string_set *column
 
 MUST_USE status partition_value_read(ctx *cx, arena *scope, const delta_file *data, field stored, datum *out);
 MUST_USE status partition_value_write(ctx *cx, arena *scope, field stored, const datum *value, str *out);
+
+/* variant_bounds.c. Each bound is a VARIANT object, with that bound of each path that has one at that path. */
+MUST_USE status variant_bounds_write(arena *scope, batch_list batches, size_t column, str name, option_list *tags);
+MUST_USE status variant_bounds_read(ctx *cx, arena *scope, const delta_file *data, str name, bounds *out);
 
 /* deletion_vector.c. Gives a bit for each of the file's rows, set if the row is deleted. */
 MUST_USE status deletion_vector_read(ctx *cx, arena *scope, str folder, const delta_file *data, const uint8_t **out);

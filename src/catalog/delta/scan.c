@@ -39,6 +39,8 @@ typedef struct file_scan {
     LIST(file_morsel) morsels;
     bounds *limits;          /* for each file and column; both ends of a partition column are its value */
     const uint8_t **deleted; /* for each opened file that has a deletion vector */
+    const sieve *outer_sieve;
+    sieve inner_sieve;
 } file_scan;
 
 typedef struct file_receiver {
@@ -138,10 +140,47 @@ static size_t morsel_rows(const flow *self, size_t morsel) {
 static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     const file_scan *scan = (const file_scan *)self;
     file_morsel place = scan->morsels.items[morsel];
-    if (place.opened_morsel != NOT_OPENED && column_source(scan, column) < FROM_ROW_ID)
-        return scan->opened->find_bounds(scan->opened, place.opened_morsel, scan->stored_positions[column], out);
+    if (place.opened_morsel != NOT_OPENED && column_source(scan, column) < FROM_ROW_ID &&
+        scan->opened->find_bounds(scan->opened, place.opened_morsel, scan->stored_positions[column], out))
+        return true;
     *out = scan->limits[place.origin.file * scan->fields.count + column];
     return !out->min.is_null;
+}
+
+/* A description of the stored columns, seen as one of the scan's. */
+typedef struct stored_view {
+    flow base;
+    const file_scan *scan;
+    const flow *stored;
+} stored_view;
+
+static bool stored_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
+    const stored_view *view = (const stored_view *)self;
+    return column_source(view->scan, column) < FROM_ROW_ID &&
+           view->stored->find_bounds(view->stored, morsel, view->scan->stored_positions[column], out);
+}
+
+static bool stored_may_pass(const sieve *self, const flow *described, size_t morsel) {
+    const file_scan *scan = (const file_scan *)((const char *)self - offsetof(file_scan, inner_sieve));
+    stored_view view = {{.find_bounds = stored_bounds}, scan, described};
+    return scan->outer_sieve->may_pass(scan->outer_sieve, &view.base, morsel);
+}
+
+/* Ids and deletion vectors go by the count of the rows that have come, so with either no page may be left out. */
+static status sift(arena *scope, flow *self, const sieve *by) {
+    file_scan *scan = (file_scan *)self;
+    bool counts_rows = false;
+    for (size_t i = 0; i < scan->fields.count; i++)
+        counts_rows |= column_source(scan, i) == FROM_ROW_ID;
+    for (size_t i = 0; i < scan->source->files.count; i++)
+        counts_rows |= scan->deleted[i] != NULL;
+    if (counts_rows || !scan->opened->sift) return OK;
+    scan->outer_sieve = by;
+    scan->inner_sieve.may_pass = stored_may_pass;
+    for (size_t i = 0; i < by->columns.count; i++)
+        if (column_source(scan, by->columns.items[i]) < FROM_ROW_ID)
+            TRY(PUSH(scope, &scan->inner_sieve.columns, scan->stored_positions[by->columns.items[i]]));
+    return scan->opened->sift(scope, scan->opened, &scan->inner_sieve);
 }
 
 static morsel_origin locate(const flow *self, size_t morsel) {
@@ -202,6 +241,8 @@ static status find_limits(ctx *cx, arena *scope, file_scan *scan) {
         for (size_t column = 0; column < scan->fields.count; column++, next++) {
             size_t number = described.numbers[column];
             *next = number == NOT_IN_SET ? (bounds){NULL_DATUM, NULL_DATUM} : described.found[number];
+            if (number != NOT_IN_SET && described.types.items[number].id == TYPE_VARIANT)
+                TRY(variant_bounds_read(cx, scope, data, described.names.members.items[number], next));
             if (column_source(scan, column) != FROM_PARTITION) continue;
             TRY(partition_value_read(cx, scope, data, source->metadata->stored.items[scan->fields.items[column]],
                                      &next->min));
@@ -228,7 +269,8 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
                         .row_estimate = self->row_estimate,
                         .read = read_morsel,
                         .most_rows = morsel_rows,
-                        .find_bounds = morsel_bounds};
+                        .find_bounds = morsel_bounds,
+                        .sift = sift};
     *out = &scan->base;
     return OK;
 }

@@ -79,7 +79,9 @@ static status keep_file(ctx *cx, vacuum *v, const delta_file *data) {
 }
 
 static status keep_removed(ctx *cx, void *state, const delta_action *action) {
-    return action->kind == ACTION_REMOVE ? keep_file(cx, state, &action->file) : OK;
+    vacuum *v = state;
+    bool is_recent = action->time == 0 || action->time > v->cutoff;
+    return action->kind == ACTION_REMOVE && is_recent ? keep_file(cx, v, &action->file) : OK;
 }
 
 /* Checkpoints forget old removals, and not every removal has a time, so the recent commits are read as well. */

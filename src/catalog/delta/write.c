@@ -70,6 +70,10 @@ static status write_parquet(ctx *cx, arena *scope, const delta_writer *writer, b
     out->size = (int64_t)target->size;
     out->row_count = (int64_t)store.row_count;
     out->modified = microseconds_now() / MICROSECONDS_PER_MILLISECOND;
+    for (size_t i = 0; i < writer->request.schema.count; i++) {
+        field stored = writer->request.schema.items[i];
+        if (stored.type.id == TYPE_VARIANT) TRY(variant_bounds_write(scope, batches, i, stored.name, &out->tags));
+    }
     return statistics_write(cx, scope, path, &out->statistics);
 }
 
@@ -97,7 +101,8 @@ static status write_rows(ctx *cx, arena *work, const delta_writer *writer, file_
     return delta_file_copy(scope, &data, out);
 }
 
-static status write_data_file(ctx *cx, const delta_writer *writer, file_rows rows, arena *scope, const delta_file **out) {
+static status write_data_file(ctx *cx, const delta_writer *writer, file_rows rows, arena *scope,
+                              const delta_file **out) {
     arena work = {.budget = cx->runtime->budget};
     status outcome = write_rows(cx, &work, writer, rows, scope, out);
     arena_free(&work);
