@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import hitherto
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -24,6 +23,8 @@ import pyarrow.parquet as pq
 from engines import Answer, Spellings
 from generate import OPENING_BELL, build
 from workloads import MILLION, WORKLOADS, Order, Table
+
+import hitherto
 
 ENGINES = ["hitherto", "duckdb", "polars"]
 POLARS_ENGINES = ["in-memory", "streaming"]
@@ -177,7 +178,10 @@ def compare(label: str, prepare: Preparation, runs: int, name: str = "", written
 
 def run(options: argparse.Namespace) -> None:
     scale, runs = options.scale, options.runs
-    tables = {"ticks": partial(build, Table(10 * MILLION, "symbols", Order.TIME, "p")), "orders": orders}
+    tables: dict[str, Callable[[float], pa.Table]] = {
+        "ticks": partial(build, Table(10 * MILLION, "symbols", Order.TIME, "p")),
+        "orders": orders,
+    }
     print("\n| Files | " + " | ".join(ENGINES) + " | Against the fastest peer |")
     print("|---" * (len(ENGINES) + 2) + "|")
     for suffix, title in {"parquet": "Parquet", "csv": "CSV"}.items():
@@ -188,9 +192,9 @@ def run(options: argparse.Namespace) -> None:
                 target = Path(folder) / path.name
                 write = partial(prepare_write, path.with_suffix(".parquet"), target)
                 compare(f"{title} write, {name}", write, runs, name, target)
-    sides = [
+    left, right = [
         ensure_file((options.data / table.file_name(scale)).with_suffix(".csv"), partial(build, table, scale))
         for table in JOIN.tables.values()
         if isinstance(table, Table)
     ]
-    compare("Trades and quotes from CSV", partial(prepare_join, *sides), runs)
+    compare("Trades and quotes from CSV", partial(prepare_join, left, right), runs)
