@@ -18,7 +18,7 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 C_FILES = $(or $(FILES),$(shell find bench examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	test-stream-kills test-threads format record bench docs clean build-packages python-packages lint-packages java-packages
+	test-stream-kills test-threads format record compare bench docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -102,6 +102,10 @@ record: $(PYTHON)
 	$(if $(FILES),,$(error Name the files, as in: make record FILES=tests/sql/select/basics.test))
 	$(PIP_INSTALL) pyspark==4.3.0
 	$(PYTHON) tools/record.py $(FILES)
+
+compare: package java-packages
+	$(PIP_INSTALL) pyspark==4.3.0
+	$(PYTHON) tools/compare_with_spark.py $(ARGS)
 
 bench: package java-packages
 	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)

@@ -2,10 +2,13 @@
 
 import argparse
 import importlib
+import sys
 from pathlib import Path
 
 from engines import ENGINES
 from workloads import WORKLOADS
+
+ROOT = Path(__file__).resolve().parent.parent
 
 # Each is a module here with a function run(options).
 SUITES = [
@@ -19,7 +22,7 @@ SUITES = [
 
 
 def main() -> None:
-    default_data = Path(__file__).resolve().parent.parent / "build" / "bench-data"
+    default_data = ROOT / "build" / "bench-data"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--scale", type=float, default=1.0, help="the share of the full row counts to use")
@@ -30,6 +33,7 @@ def main() -> None:
     queries.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     queries.add_argument("--sources", nargs="+", choices=["memory", "files"], default=["memory", "files"])
     options = parser.parse_args()
+    sys.path.append(str(ROOT / "tools"))  # the scripts that start brokers and clusters
     for suite in options.suites:
         importlib.import_module(suite).run(options)
 

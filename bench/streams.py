@@ -41,15 +41,13 @@ def cut_by_time(frames: dict[str, pa.Table], count: int) -> list[tuple[str, pa.T
     return [(name, frames[name][starts[name][i] : starts[name][i + 1]]) for i in range(count) for name in frames]
 
 
-def run_batch(frames: dict[str, pa.Table], sink: Checksum) -> None:
-    db = hitherto.connect()
+def run_batch(db: hitherto.Connection, frames: dict[str, pa.Table], sink: Checksum) -> None:
     for name, frame in frames.items():
         db.register(name, frame)
     sink.batches = db.sql(JOIN.format(l="l", r="r")).to_arrow().to_batches()
 
 
-def run_streams(frames: dict[str, pa.Table], pushes: list[tuple[str, pa.Table]], sink: Checksum) -> None:
-    db = hitherto.connect()
+def run_streams(db: hitherto.Connection, frames: dict[str, pa.Table], pushes: list[tuple[str, pa.Table]], sink: Checksum) -> None:
     feeds = {}
     for name, frame in frames.items():
         db.register("shape", frame[:0])
@@ -77,11 +75,11 @@ def run(options: argparse.Namespace) -> None:
     for name, table in TABLES.items():
         ensure_file(table, options.scale, options.data)
         frames[name] = pq.read_table(options.data / table.file_name(options.scale))
-    batch, expected = best_of(options.runs, partial(run_batch, frames))
+    batch, expected = best_of(options.runs, partial(run_batch, hitherto.connect(), frames))
     print("\n| Ticks as two streams | Streams | Batch | Times the batch join's time |\n|---|---|---|---|")
     for count in PUSH_COUNTS:
         pushes = cut_by_time(frames, count)
-        seconds, found = best_of(options.runs, partial(run_streams, frames, pushes))
+        seconds, found = best_of(options.runs, partial(run_streams, hitherto.connect(), frames, pushes))
         if not math.isclose(found, expected, rel_tol=1e-10):
             sys.exit(f"The streams give {found}, and the batch join {expected}")
         print(f"| {count:,} pushes of each | {seconds:.3f} s | {batch:.3f} s | {seconds / batch:.1f} |", flush=True)

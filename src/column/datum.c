@@ -2,28 +2,35 @@
 
 #include <stdlib.h>
 
-datum vector_scalar(const vector *v, size_t row) {
-    if (vector_is_null(v, row)) return NULL_DATUM;
+/* Written in place: a datum that is built in parts and then copied whole stalls the processor. */
+static inline void read_scalar(const vector *v, size_t row, datum *value) {
+    memset(value, 0, sizeof *value);
+    value->is_null = vector_is_null(v, row);
+    if (value->is_null) return;
     size_t at = v->form == FORM_CONSTANT ? 0 : row;
-    datum value = {0};
     switch (type_storage(v->type)) {
-    case STORE_INT8: value.integer = (int64_t)((const int8_t *)v->data)[at]; break;
-    case STORE_INT16: value.integer = ((const int16_t *)v->data)[at]; break;
-    case STORE_INT32: value.integer = ((const int32_t *)v->data)[at]; break;
+    case STORE_INT8: value->integer = (int64_t)((const int8_t *)v->data)[at]; break;
+    case STORE_INT16: value->integer = ((const int16_t *)v->data)[at]; break;
+    case STORE_INT32: value->integer = ((const int32_t *)v->data)[at]; break;
     case STORE_INT64:
         if (v->type.id == TYPE_DECIMAL)
-            value.decimal = ((const int64_t *)v->data)[at];
+            value->decimal = ((const int64_t *)v->data)[at];
         else
-            value.integer = ((const int64_t *)v->data)[at];
+            value->integer = ((const int64_t *)v->data)[at];
         break;
-    case STORE_INT128: value.decimal = ((const int128 *)v->data)[at]; break;
-    case STORE_FLOAT: value.real = ((const float *)v->data)[at]; break;
-    case STORE_DOUBLE: value.real = ((const double *)v->data)[at]; break;
-    case STORE_BYTES: value.bytes = vector_str(v, at); break;
-    case STORE_INTERVAL: value.interval = ((const calendar_interval *)v->data)[at]; break;
+    case STORE_INT128: value->decimal = ((const int128 *)v->data)[at]; break;
+    case STORE_FLOAT: value->real = ((const float *)v->data)[at]; break;
+    case STORE_DOUBLE: value->real = ((const double *)v->data)[at]; break;
+    case STORE_BYTES: value->bytes = vector_str(v, at); break;
+    case STORE_INTERVAL: value->interval = ((const calendar_interval *)v->data)[at]; break;
     case STORE_LIST:
     case STORE_STRUCT: break;
     }
+}
+
+datum vector_scalar(const vector *v, size_t row) {
+    datum value;
+    read_scalar(v, row, &value);
     return value;
 }
 
@@ -53,7 +60,7 @@ static size_t items_per_child(type t, const datum *value) {
 
 status vector_get(arena *scope, const vector *v, size_t row, datum *out) {
     if (!type_is_nested(v->type) || vector_is_null(v, row)) {
-        *out = vector_scalar(v, row);
+        read_scalar(v, row, out);
         return OK;
     }
     size_t at = v->form == FORM_CONSTANT ? 0 : row;

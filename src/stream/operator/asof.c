@@ -51,19 +51,33 @@ static status take_left(const operator_step *in, const stream_asof *op, timed_ba
     return keyed_meet(in, op->base.keyed, &out->keyed, met);
 }
 
+static status recall_history(const operator_step *in, const stream_asof *op, const asof_side *left, id_list met, batch_list *out) {
+    held_rows candidates = {0};
+    timed_batch_list earlier = {0};
+    TRY(history_find_candidates(in, op, left, met, &candidates));
+    TRY(held_rows_to_batches(in, &op->base.inputs[RIGHT_INPUT], candidates, &earlier));
+    const held_row *next = candidates.items;
+    for (size_t i = 0; i < earlier.count; i++) {
+        batch rows = earlier.items[i].rows;
+        vector ids;
+        TRY(vector_new(in->scope, type_of(TYPE_INT), rows.count, &ids));
+        for (size_t row = 0; row < rows.count; row++)
+            ((uint32_t *)ids.data)[row] = (uint32_t)next++->rank;
+        TRY(batch_concatenate_columns(in->scope, &rows, &(batch){rows.count, 1, &ids}, &rows));
+        TRY(PUSH(in->scope, out, rows));
+    }
+    return OK;
+}
+
 static status open_batch_join(const operator_step *in, const stream_asof *op, const asof_side *left,
                               const asof_side *right, id_list met, flow **out) {
     if (left->batches.count == 0) return flow_of_batches(in, left->batches, out);
-    held_rows candidates = {0};
-    timed_batch_list earlier = {0};
-    asof_side all;
-    TRY(history_find_candidates(in, op, left, met, &candidates));
-    TRY(held_rows_to_batches(in, &op->base.inputs[RIGHT_INPUT], candidates, &earlier));
-    TRY(prepare_side(in, op, RIGHT_INPUT, earlier, &all));
+    batch_list all = {0};
+    TRY(recall_history(in, op, left, met, &all));
     for (size_t i = 0; i < right->batches.count; i++)
-        TRY(PUSH(in->scope, &all.batches, right->batches.items[i]));
+        TRY(PUSH(in->scope, &all, right->batches.items[i]));
     TRY(flow_of_batches(in, left->batches, &op->feeds[LEFT_INPUT]->rows));
-    TRY(flow_of_batches(in, all.batches, &op->feeds[RIGHT_INPUT]->rows));
+    TRY(flow_of_batches(in, all, &op->feeds[RIGHT_INPUT]->rows));
     return open_for_step(in, op->join, out);
 }
 

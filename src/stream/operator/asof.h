@@ -46,7 +46,7 @@ typedef struct asof_side {
     batch_list batches;
 } asof_side;
 
-/* asof_history.c. `met` lists the keys of both sides. */
+/* asof_history.c. `met` lists the keys of both sides. A candidate's rank is its key's id. */
 MUST_USE status history_find_candidates(const operator_step *in, const stream_asof *op, const asof_side *left,
                                         id_list met, held_rows *out);
 MUST_USE status history_add(const operator_step *in, const stream_asof *op, const asof_side *right, id_list met);

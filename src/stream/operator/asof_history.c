@@ -53,7 +53,8 @@ status history_find_candidates(const operator_step *in, const stream_asof *op, c
         size_t end = held_rows_count_through(history, ranges[i].max);
         if (op->looks_back) first = op->closest_decides && first > 0 ? first - 1 : 0;
         if (op->looks_ahead) end = op->closest_decides ? size_min(end + 1, history.count) : history.count;
-        TRY(held_rows_append(in->scope, out, history, first, end));
+        for (size_t row = first; row < end; row++)
+            TRY(PUSH(in->scope, out, (held_row){met.items[i], history.items[row].values}));
     }
     return OK;
 }
@@ -61,16 +62,16 @@ status history_find_candidates(const operator_step *in, const stream_asof *op, c
 /* A right row of this step. */
 typedef struct newcomer {
     int64_t ticks; /* its exact time */
-    uint32_t batch, row;
+    row_ref ref;
 } newcomer;
 
 typedef LIST(newcomer) newcomer_list;
+typedef LIST(row_ref) ref_list;
 
 static int compare_newcomers(const void *first, const void *second) {
     const newcomer *a = first, *b = second;
     if (a->ticks != b->ticks) return a->ticks < b->ticks ? -1 : 1;
-    if (a->batch != b->batch) return a->batch < b->batch ? -1 : 1;
-    return a->row < b->row ? -1 : 1;
+    return a->ref < b->ref ? -1 : 1;
 }
 
 typedef struct sifter {
@@ -92,7 +93,7 @@ static status sift_batch(const sifter *job, uint32_t index, newcomer *last, aren
     int64_t superseded_through = op->closest_decides ? floor_of(op) : NO_WATERMARK;
     for (uint32_t row = 0, count = (uint32_t)rows->count; row < count; row++) {
         if (times[row] == NO_WATERMARK || (unmatchable && unmatchable[row])) continue;
-        newcomer next = {ticks[row], index, row}, *latest = &last[places[ids[row]]];
+        newcomer next = {ticks[row], ref_make(index, row)}, *latest = &last[places[ids[row]]];
         if (times[row] > superseded_through)
             TRY(PUSH(scope, others, next));
         else if (next.ticks >= latest->ticks)
@@ -105,45 +106,55 @@ static status sift_batches(ctx *cx, void *argument, size_t task) {
     const sifter *job = argument;
     newcomer *last = job->last + task * job->key_count;
     for (size_t i = 0; i < job->key_count; i++)
-        last[i] = (newcomer){INT64_MIN, .row = NO_ROW};
+        last[i] = (newcomer){INT64_MIN, NO_ROW};
     size_t first = task * job->per_task;
     for (size_t i = first; i < size_min(first + job->per_task, job->right->batches.count); i++)
         TRY(sift_batch(job, (uint32_t)i, last, &job->arenas[cx->worker], &job->others[task]));
     return OK;
 }
 
-static status remember(ctx *cx, const stream_asof *op, const asof_side *right, newcomer added) {
-    const timed_batch *rows = &right->keyed.batches.items[added.batch];
+/* Gathering a column at a time keeps many cache misses in flight. */
+static status remember(ctx *cx, const stream_asof *op, const row_store *right, const row_ref *refs, size_t count) {
+    const operator_input *input = &op->base.inputs[RIGHT_INPUT];
     arena *scope = keyed_arena(cx, op->base.keyed);
-    held_row held = {rows->times[added.row]};
-    TRY(hold_row(cx, scope, &rows->rows, rows->rows.width, added.row, &held.values));
-    return PUSH(scope, &asof_key_of(op, right->keyed.ids[added.batch][added.row])->history, held);
+    arena_mark mark = arena_save(&cx->scratch);
+    timed_batch rows;
+    vector ids;
+    TRY(gather_operands(cx, input, right, refs, count, &rows));
+    TRY(store_gather(cx, right, input->operands.count, type_of(TYPE_INT), refs, count, &ids));
+    for (size_t row = 0; row < count; row++) {
+        held_row held = {rows.times[row]};
+        TRY(hold_row(scope, &rows.rows, rows.rows.width, row, &held.values));
+        TRY(PUSH(scope, &asof_key_of(op, ((const uint32_t *)ids.data)[row])->history, held));
+    }
+    arena_rewind(&cx->scratch, mark);
+    return check_interrupt(cx);
 }
 
-static status remember_last_rows(ctx *cx, const sifter *job, size_t task_count) {
+static status list_last_rows(arena *scope, const sifter *job, size_t task_count, ref_list *out) {
     for (size_t key = 0; key < job->key_count; key++) {
         newcomer last = job->last[key];
         for (size_t task = 1; task < task_count; task++) {
             newcomer later = job->last[task * job->key_count + key];
-            if (later.row != NO_ROW && later.ticks >= last.ticks) last = later;
+            if (later.ref != NO_ROW && later.ticks >= last.ticks) last = later;
         }
-        if (last.row != NO_ROW) TRY(remember(cx, job->op, job->right, last));
+        if (last.ref != NO_ROW) TRY(PUSH(scope, out, last.ref));
     }
     return OK;
 }
 
-static status remember_others(const operator_step *in, const sifter *job, size_t task_count) {
+static status list_other_rows(arena *scope, const sifter *job, size_t task_count, ref_list *out) {
     newcomer_list all = job->others[0];
     for (size_t task = 1; task < task_count; task++)
         for (size_t i = 0; i < job->others[task].count; i++)
-            TRY(PUSH(in->scope, &all, job->others[task].items[i]));
+            TRY(PUSH(scope, &all, job->others[task].items[i]));
     size_t ascending = 1;
     while (ascending < all.count && all.items[ascending - 1].ticks <= all.items[ascending].ticks)
         ascending++;
     if (ascending < all.count) qsort(all.items, all.count, sizeof *all.items, compare_newcomers);
     for (size_t i = 0; i < all.count; i++)
-        TRY(remember(in->cx, job->op, job->right, all.items[i]));
-    return check_interrupt(in->cx);
+        TRY(PUSH(scope, out, all.items[i].ref));
+    return OK;
 }
 
 status history_add(const operator_step *in, const stream_asof *op, const asof_side *right, id_list met) {
@@ -153,9 +164,15 @@ status history_add(const operator_step *in, const stream_asof *op, const asof_si
     if (task_count > 1) TRY(arena_children(in->scope, task_count, &job.arenas));
     TRY(ALLOCATE(in->scope, job.last, task_count * met.count));
     TRY(NEW(in->scope, job.others, task_count));
+    row_store rows;
+    ref_list kept = {0};
+    TRY(store_create(in->cx, in->scope, right->batches, &rows));
     TRY(parallel_for(in->cx, task_count, sift_batches, &job));
-    TRY(remember_last_rows(in->cx, &job, task_count));
-    return remember_others(in, &job, task_count);
+    TRY(list_last_rows(in->scope, &job, task_count, &kept));
+    TRY(list_other_rows(in->scope, &job, task_count, &kept));
+    for (size_t first = 0; first < kept.count; first += MAX_BATCH_ROWS)
+        TRY(remember(in->cx, op, &rows, kept.items + first, size_min(MAX_BATCH_ROWS, kept.count - first)));
+    return OK;
 }
 
 /* The floor at which the first row can go. */

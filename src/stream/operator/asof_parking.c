@@ -56,7 +56,7 @@ static status park_row(ctx *cx, const stream_asof *op, const joined_rows *joined
     keyed_state *keyed = op->base.keyed;
     uint32_t id = ((const uint32_t *)joined->ids->data)[row];
     held_row parked = {until};
-    TRY(hold_row(cx, keyed_arena(cx, keyed), joined->rows, op->base.inputs[LEFT_INPUT].operands.count, row,
+    TRY(hold_row(keyed_arena(cx, keyed), joined->rows, op->base.inputs[LEFT_INPUT].operands.count, row,
                  &parked.values));
     TRY(held_rows_insert(keyed_arena(cx, keyed), &asof_key_of(op, id)->parked, parked));
     int64_t earliest;

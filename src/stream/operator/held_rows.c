@@ -1,14 +1,14 @@
 #include "stream/operator/held_rows.h"
 
-status hold_row(ctx *cx, arena *scope, const batch *rows, size_t width, size_t row, datum **out) {
-    arena_mark mark = arena_save(&cx->scratch);
+status hold_row(arena *scope, const batch *rows, size_t width, size_t row, datum **out) {
     TRY(ALLOCATE(scope, *out, width));
     for (size_t i = 0; i < width; i++) {
-        datum value;
-        TRY(vector_get(&cx->scratch, &rows->columns[i], row, &value));
-        TRY(datum_copy(scope, rows->columns[i].type, &value, &(*out)[i]));
+        const vector *column = &rows->columns[i];
+        datum *value = &(*out)[i];
+        TRY(vector_get(scope, column, row, value));
+        bool points_elsewhere = type_is_nested(column->type) || type_storage(column->type) == STORE_BYTES;
+        if (points_elsewhere) TRY(datum_copy(scope, column->type, value, value));
     }
-    arena_rewind(&cx->scratch, mark);
     return OK;
 }
 

@@ -11,7 +11,7 @@ typedef struct held_row {
 typedef LIST(held_row) held_rows;
 
 /* Copies the first `width` values of a row. */
-MUST_USE status hold_row(ctx *cx, arena *scope, const batch *rows, size_t width, size_t row, datum **out);
+MUST_USE status hold_row(arena *scope, const batch *rows, size_t width, size_t row, datum **out);
 
 /* Goes after any rows of its rank. It is quick if few rank higher. */
 MUST_USE status held_rows_insert(arena *scope, held_rows *list, held_row added);

@@ -60,7 +60,7 @@ static status add_batch(ctx *cx, sessions *op, const batch *rows, const uint32_t
     keyed_state *keyed = op->base.keyed;
     for (size_t row = 0; row < rows->count; row++) {
         held_row added = {op->rows_seen++};
-        TRY(hold_row(cx, keyed_arena(cx, keyed), rows, rows->width, row, &added.values));
+        TRY(hold_row(keyed_arena(cx, keyed), rows, rows->width, row, &added.values));
         TRY(add_row(keyed_arena(cx, keyed), keyed_slot(keyed, 0, ids[row]),
                     added.values[op->bounds.items[SESSION_START]].integer,
                     added.values[op->bounds.items[SESSION_END]].integer, added));
