@@ -29,6 +29,14 @@ static const char *const queries[] = {
     "DESCRIBE nested",
 };
 
+static const char *const spilling_queries[] = {
+    "SELECT * FROM few l LEFT ASOF JOIN few r MATCH_CONDITION (l.t > r.t) USING (symbol)",
+    "SELECT count(*) FROM few l LEFT JOIN few r ON l.t < r.t",
+    "SELECT symbol, count(DISTINCT t), first(t) FROM few GROUP BY symbol",
+    "SELECT t, last(symbol) FROM few GROUP BY t",
+    "SELECT t, rank() OVER w, sum(t) OVER w FROM few WINDOW w AS (ORDER BY t)",
+};
+
 static const char *const modes[] = {
     "hitherto.threads=1",
     "hitherto.threads=3 hitherto.morselRows=500 hitherto.batchRows=250 hitherto.asof.method=partition",
@@ -124,5 +132,11 @@ int main(void) {
         fail_each_allocation(connection, copy_by_command, "CREATE TABLE copy AS SELECT *, string(n) AS s FROM nested");
         hitherto_close(connection);
     }
+    hitherto_connection *spilling =
+        test_connect("hitherto.threads=2 hitherto.morselRows=20 hitherto.batchRows=10 hitherto.spillThreshold=2000");
+    free(show(spilling, "CREATE TABLE few AS SELECT id * 7 % 50 AS t, string(id % 9 = 0) AS symbol FROM range(60)"));
+    for (size_t i = 0; i < COUNT_OF(spilling_queries); i++)
+        fail_each_allocation(spilling, show, spilling_queries[i]);
+    hitherto_close(spilling);
     return test_finish();
 }

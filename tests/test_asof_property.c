@@ -275,10 +275,16 @@ static void check_seed(uint64_t seed) {
     create_side(connection, "l", &test.left, key_type);
     create_side(connection, "r", &test.right, key_type);
     char *sql = join_sql(&test), *expected = expected_rows(&test);
-    for (size_t method = 0; method < sizeof METHODS / sizeof *METHODS; method++) {
+    size_t method_count = sizeof METHODS / sizeof *METHODS;
+    for (size_t round = 0; round <= method_count; round++) {
+        /* The last round spills, and joins the parts by any one method. */
+        size_t method = round < method_count ? round : seed % method_count;
+        int threshold = round < method_count ? 0 : 1000 << random_below(5);
         run_statement(connection, test_format("SET hitherto.asof.method = %s", METHODS[method]));
+        run_statement(connection, test_format("SET hitherto.spillThreshold = %d", threshold));
         char *got = test_query(connection, sql, false, NULL);
-        char *label = test_format("seed %llu, %s, %s\n%s", (unsigned long long)seed, METHODS[method], settings, sql);
+        char *label = test_format("seed %llu, %s, spilling at %d, %s\n%s", (unsigned long long)seed, METHODS[method],
+                                  threshold, settings, sql);
         test_expect(label, expected, got);
         free(label);
         free(got);

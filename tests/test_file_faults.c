@@ -143,7 +143,9 @@ static void fail_in_turn(hitherto_connection *connection, bool in_memory, const 
         char *got = attempt(connection, sql);
         arrange_fault(connection, in_memory, 0);
         failed = strcmp(got, "error OUT_OF_MEMORY") == 0;
-        if (!in_memory) failed = !strcmp(got, "error FAILED_READ_FILE") || !strcmp(got, "error TASK_WRITE_FAILED");
+        if (!in_memory)
+            failed = !strcmp(got, "error FAILED_READ_FILE") || !strcmp(got, "error TASK_WRITE_FAILED") ||
+                     !strcmp(got, "error OUT_OF_DISK");
         if (failed)
             expect_answer(connection, probe, before);
         else
@@ -170,10 +172,26 @@ static void test_faults(const char *folder, bool in_memory, const char *name, co
     hitherto_close(connection);
 }
 
+static void test_spilling_faults(const char *folder) {
+    static const char sql[] =
+        "WITH c AS (SELECT id * 7 % 50 AS t, id % 9 = 0 AS k FROM range(60)) "
+        "SELECT l.t, rank() OVER (ORDER BY r.t) FROM c l ASOF JOIN c r MATCH_CONDITION (l.t > r.t) USING (k)";
+    char *settings = test_format("hitherto.batchRows=10 hitherto.morselRows=20 hitherto.threads=2 "
+                                 "hitherto.spillThreshold=2000 hitherto.spillFolder=%s",
+                                 folder);
+    hitherto_connection *connection = test_connect(settings);
+    char *expected = test_query(connection, sql, false, NULL);
+    fail_in_turn(connection, false, sql, expected, "SELECT 1");
+    free(expected);
+    free(settings);
+    hitherto_close(connection);
+}
+
 int main(void) {
     char folder[] = "/tmp/hitherto-test-XXXXXX";
     if (!mkdtemp(folder)) abort();
     test_damage(folder);
+    test_spilling_faults(folder);
     for (int in_memory = 0; in_memory < 2; in_memory++) {
         test_faults(folder, in_memory, "rows.parquet", rows_sql);
         test_faults(folder, in_memory, "rows.arrow", rows_sql);

@@ -13,6 +13,7 @@ static const char *const modes[] = {
     "",
     "hitherto.batchRows=3 hitherto.morselRows=5 hitherto.threads=4",
     "hitherto.batchRows=16 hitherto.morselRows=16 hitherto.threads=1",
+    "hitherto.batchRows=4 hitherto.morselRows=8 hitherto.threads=2 hitherto.spillThreshold=1500",
 };
 
 static const char *const terms[] = {

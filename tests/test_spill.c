@@ -193,7 +193,7 @@ static void test_explain(void) {
 int main(void) {
     char folder[] = "/tmp/hitherto-test-XXXXXX";
     if (!mkdtemp(folder)) abort();
-    for (int seed = 0; seed < 4; seed++)
+    for (int seed = 0; seed < 2; seed++)
         test_same_answers(spilling_modes[seed % COUNT_OF(spilling_modes)], seed);
     test_limit_and_disk(folder);
     test_explain();

@@ -72,8 +72,21 @@ static void free_arenas(void *worker) {
     arena_free(&((ctx *)worker)->lasting);
 }
 
+/* Every thread has pages, buffers and scratch memory of its own, which nothing can spill. */
+static status limit_threads(arena *scope, const memory *budget, const settings **options) {
+    size_t affordable = size_max(1, memory_limit(budget) / LEAST_BYTES_PER_THREAD);
+    if ((*options)->threads <= affordable) return OK;
+    settings *fewer;
+    TRY(ALLOCATE(scope, fewer, 1));
+    *fewer = **options;
+    fewer->threads = affordable;
+    *options = fewer;
+    return OK;
+}
+
 status team_create(arena *scope, runtime *shared, const settings *options, ctx **leader) {
     team *members;
+    TRY(limit_threads(scope, shared->budget, &options));
     TRY(NEW(scope, members, 1));
     TRY(NEW(scope, members->workers, options->threads));
     for (size_t i = 0; i < options->threads; i++) {
@@ -178,11 +191,6 @@ static void run_with_helpers(ctx *cx, size_t helpers) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Every thread has pages, buffers and scratch memory of its own, which nothing can spill. */
-static size_t affordable_threads(const ctx *cx) {
-    return size_min(cx->settings->threads, size_max(1, memory_limit(cx->runtime->budget) / LEAST_BYTES_PER_THREAD));
-}
-
 status parallel_for(ctx *cx, size_t count, task_fn run, void *job) {
     team *members = cx->team;
     if (members->run || count <= 1) {
@@ -199,7 +207,7 @@ status parallel_for(ctx *cx, size_t count, task_fn run, void *job) {
     members->stopped = false;
     cx->runtime->tasks_done = 0;
     cx->runtime->tasks_total = count;
-    size_t helpers = size_min(affordable_threads(cx), count) - 1;
+    size_t helpers = size_min(cx->settings->threads, count) - 1;
     if (helpers > 0)
         run_with_helpers(cx, helpers);
     else

@@ -15,7 +15,8 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 thread_pool *thread_pool_create(void);
 void thread_pool_destroy(thread_pool *pool);
 
-/* Makes a context for each of options->threads workers, and gives the calling thread's. */
+/* Makes a context for each worker that the settings ask for and the memory limit can afford, and gives the calling
+ * thread's. */
 MUST_USE status team_create(arena *scope, runtime *shared, const settings *options, ctx **leader);
 
 /* Readies a runtime for work that goes on outside the connection's turn. It shares the budget and the policy of `cx`,

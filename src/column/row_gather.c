@@ -140,3 +140,50 @@ status store_gather_rows(ctx *cx, const row_store *store, size_t width, const ro
         TRY(store_gather(cx, store, i, store->batches.items->columns[i].type, refs, count, &out->columns[i]));
     return OK;
 }
+
+__attribute__((always_inline)) static inline void scatter_fixed(char *restrict to, const char *from,
+                                                                const uint32_t *places, size_t count, size_t width) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        char *place = to + places[i] * width;
+        __builtin_prefetch(place + CACHE_LINE, 1);
+        memcpy(place, from + i * width, width);
+    }
+}
+
+KEEP_SCALAR static void scatter_data(char *to, const char *from, const uint32_t *places, size_t count, size_t width) {
+    switch (width) {
+    case 1: scatter_fixed(to, from, places, count, 1); break;
+    case 2: scatter_fixed(to, from, places, count, 2); break;
+    case 4: scatter_fixed(to, from, places, count, 4); break;
+    case 8: scatter_fixed(to, from, places, count, 8); break;
+    default: scatter_fixed(to, from, places, count, 16);
+    }
+}
+
+static status scatter_by_gathering(ctx *cx, const row_store *store, size_t column, const uint32_t *places,
+                                   vector *out) {
+    row_ref *refs;
+    TRY(ALLOCATE(&cx->scratch, refs, store->row_count));
+    for (size_t i = 0; i < store->batches.count; i++)
+        for (size_t row = 0; row < store->batches.items[i].count; row++)
+            refs[*places++] = ref_make(i, row);
+    return store_gather(cx, store, column, store->batches.items->columns[column].type, refs, store->row_count, out);
+}
+
+status store_scatter(ctx *cx, const row_store *store, size_t column, const uint32_t *places, vector *out) {
+    const column_index *index = &store->columns[column];
+    const vector *first = &store->batches.items->columns[column];
+    if (type_is_nested(first->type) || index->mixed_forms) return scatter_by_gathering(cx, store, column, places, out);
+    size_t width = index->dictionary ? sizeof(uint32_t) : type_width(first->type);
+    *out = (vector){first->type, first->form, .count = store->row_count, .dictionary = index->dictionary};
+    TRY(allocated(out->data = arena_allocate(&cx->scratch, out->count, width)));
+    if (index->nulls) TRY(vector_allow_nulls(&cx->scratch, out));
+    for (size_t i = 0; i < store->batches.count; places += store->batches.items[i++].count) {
+        size_t count = store->batches.items[i].count;
+        scatter_data(out->data, index->data[i], places, count, width);
+        if (index->nulls && index->nulls[i])
+            scatter_data((char *)out->nulls, (const char *)index->nulls[i], places, count, 1);
+    }
+    return OK;
+}

@@ -41,5 +41,9 @@ MUST_USE status store_gather(ctx *cx, const row_store *store, size_t column, typ
 MUST_USE status store_gather_rows(ctx *cx, const row_store *store, size_t width, const row_ref *refs, size_t count,
                                   batch *out);
 
+/* One column of a store that is not empty, with its nth row at places[n]. Quicker than gathering when the places form a
+ * few ascending runs. */
+MUST_USE status store_scatter(ctx *cx, const row_store *store, size_t column, const uint32_t *places, vector *out);
+
 /* A flow over a store that lives until the statement ends. */
 MUST_USE status store_scan(ctx *cx, arena *scope, const row_store *store, flow **out);

@@ -8,20 +8,17 @@
 typedef struct spilled_grouping {
     spilling base;
     grouping what;
-    new_groups_list early;
+    group_index early;
 } spilled_grouping;
 
 static status open_part(execution *run, spilling *self, const spill_part *part, flow **inputs, flow **out) {
     (void)part;
     const spilled_grouping *op = (spilled_grouping *)self;
     spool *input;
-    new_groups_list own = {0}, all = {0};
+    new_groups_list own = {0};
     TRY(spool_create(run, self->node, inputs[0], self->needs[0], SIZE_MAX, &input));
     TRY(make_groups(run, &op->what, input, &own));
-    if (op->early.count) {
-        TRY(append_groups(run->scope, (new_groups_list[]){own, op->early}, 2, &all));
-        TRY(merge_groups(run->cx, run->scope, &op->what, all));
-    }
+    TRY(absorb_groups(run->cx, own, op->early));
     return open_groups(run, self->node, own, out);
 }
 
@@ -89,6 +86,8 @@ static status drop_repeats(execution *run, const spilled_grouping *outer, const 
     size_t width = outer->what.keys.count + outer->what.columns.count, operand_count = aggregate_operand_count(call);
     deduplication op = {
         {outer->base.node, 1, .needs = {{1, 64 * operand_count}}, open_first_rows, .is_sequential = true}};
+    op.base.positions = aggregate_sees_order(call) ? RESTORE_ORDER : NO_POSITIONS;
+    op.base.result_width = width + operand_count;
     TRY(ALLOCATE(run->scope, op.types, operand_count));
     for (size_t i = 0; i < operand_count; i++) {
         op.types[i] = (*expr_child(call, i))->type;
@@ -99,8 +98,8 @@ static status drop_repeats(execution *run, const spilled_grouping *outer, const 
     stage_init(&operands.base, *rows, add_operands);
     TRY(spool_create(run, op.base.node, &operands.base.base, op.base.needs[0], 0, &input));
     TRY(spilling_start(run, &op.base));
-    TRY(spill_spools(run, &op.base, &input, NULL, aggregate_sees_order(call)));
-    return spilling_finish(run, &op.base, aggregate_sees_order(call), rows);
+    TRY(spill_spools(run, &op.base, &input, NULL));
+    return spilling_finish(run, &op.base, rows);
 }
 
 typedef struct call_feeder {
@@ -157,14 +156,18 @@ static status tackle_part(execution *run, spilling *self, const spill_part *part
 
 status spill_groups(execution *run, const plan *node, const grouping *what, spool *input, new_groups_list early,
                     flow **out) {
-    spilled_grouping op = {{node, 1, .needs = {input->need}, open_part, tackle_part}, *what, early};
-    op.what.has_positions = early.count > 0 && grouping_has(what, aggregate_sees_order);
+    spilled_grouping *op; /* group tables point into it until they are freed */
+    TRY(ALLOCATE(run->scope, op, 1));
+    *op = (spilled_grouping){{node, 1, .needs = {input->need}, open_part, tackle_part}, *what};
+    TRY(index_groups(run->scope, early, &op->early));
+    op->what.has_positions = early.count > 0 && grouping_has(what, aggregate_sees_order);
+    op->base.positions = op->what.has_positions ? GIVE_POSITIONS : NO_POSITIONS;
     for (size_t i = 0; i < what->keys.count; i++)
-        TRY(PUSH(run->scope, &op.base.keys[0], (sort_column){i}));
+        TRY(PUSH(run->scope, &op->base.keys[0], (sort_column){i}));
     flow *unmatched;
-    TRY(spilling_start(run, &op.base));
-    TRY(spill_spools(run, &op.base, &input, NULL, op.what.has_positions));
+    TRY(spilling_start(run, &op->base));
+    TRY(spill_spools(run, &op->base, &input, NULL));
     TRY(open_groups(run, node, early, &unmatched));
-    TRY(spill_add_results(run, &op.base, unmatched));
-    return spilling_finish(run, &op.base, false, out);
+    TRY(spill_add_results(run, &op->base, unmatched));
+    return spilling_finish(run, &op->base, out);
 }

@@ -60,3 +60,16 @@ MUST_USE status group_results(ctx *cx, const new_groups *groups, batch *out);
 
 /* Merges equal groups of different tables into the earliest. */
 MUST_USE status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list all);
+
+/* Groups that have keys and are merged already, ready to be looked up. */
+typedef struct indexed_table {
+    const group_table *table;
+    uint8_t **absorbed; /* for each group, its flag */
+} indexed_table;
+
+typedef LIST(indexed_table) group_index;
+
+MUST_USE status index_groups(arena *scope, new_groups_list all, group_index *out);
+
+/* Merges those of `from` that have an equal among `into`, which are merged already too, into that one. */
+MUST_USE status absorb_groups(ctx *cx, new_groups_list into, group_index from);

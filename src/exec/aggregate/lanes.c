@@ -43,7 +43,7 @@ static status add_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
     TRY(group_table_add(cx, reader->table, rows, morsel_position(morsel) + reader->rows, reader->found));
     reader->rows += rows->count;
     cost = table_cost(reader->table, rest->need) - cost;
-    if (cost && (rest->cost += cost) > rest->allowance) rest->overflowed = true;
+    if (cost) spool_charge(cx, rest, cost);
     return OK;
 }
 

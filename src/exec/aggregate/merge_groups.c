@@ -23,18 +23,9 @@ typedef struct merged_part {
     size_t owner_count;
 } merged_part;
 
-static void drop_absorbed(const new_groups *groups, hash_split *split) {
-    for (uint32_t part = 0, next = 0, kept = 0; part < HASH_PARTS; split->starts[++part] = kept)
-        for (; next < split->starts[part + 1]; next++)
-            if (!groups->absorbed[split->rows[next]]) split->rows[kept++] = split->rows[next];
-}
-
 static status split_groups(ctx *cx, void *job, size_t task) {
     merger *merging = job;
-    const new_groups *groups = &merging->all.items[task];
-    TRY(split_by_hash(cx, &merging->arenas[cx->worker], &groups->keys, &merging->splits[task]));
-    if (memchr(groups->absorbed, true, groups->keys.count)) drop_absorbed(groups, &merging->splits[task]);
-    return OK;
+    return split_by_hash(cx, &merging->arenas[cx->worker], &merging->all.items[task].keys, &merging->splits[task]);
 }
 
 typedef struct group_pair {
@@ -113,4 +104,48 @@ status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list
     TRY(parallel_for(cx, HASH_PARTS, merge_part, &merging));
     arena_rewind(scope, mark);
     return OK;
+}
+
+status index_groups(arena *scope, new_groups_list all, group_index *out) {
+    for (const new_groups *groups = all.items; groups < all.items + all.count; groups++) {
+        size_t at = 0;
+        while (at < out->count && out->items[at].table != groups->table)
+            at++;
+        if (at == out->count) {
+            TRY(PUSH(scope, out, (indexed_table){groups->table}));
+            TRY(ALLOCATE(scope, out->items[at].absorbed, groups->table->count));
+        }
+        for (size_t i = 0; i < groups->keys.count; i++)
+            out->items[at].absorbed[groups->first + i] = &groups->absorbed[i];
+    }
+    return OK;
+}
+
+typedef struct absorption {
+    new_groups_list into;
+    group_index from;
+} absorption;
+
+static status absorb_into_batch(ctx *cx, void *job, size_t task) {
+    const absorption *all = job;
+    const new_groups *groups = &all->into.items[task];
+    uint32_t *ids;
+    group_pair *pairs;
+    TRY(ALLOCATE(&cx->scratch, ids, groups->keys.count));
+    TRY(ALLOCATE(&cx->scratch, pairs, groups->keys.count));
+    for (const indexed_table *other = all->from.items; other < all->from.items + all->from.count; other++) {
+        size_t count = 0;
+        TRY(key_table_find(cx, other->table->keys, groups->keys.columns, groups->keys.count, ids));
+        for (size_t i = 0; i < groups->keys.count; i++) {
+            if (ids[i] == NO_ROW || groups->absorbed[i] || *other->absorbed[ids[i]]) continue;
+            *other->absorbed[ids[i]] = true;
+            pairs[count++] = (group_pair){{groups->table, groups->first + i}, {other->table, ids[i]}};
+        }
+        merge_states(cx, groups->table->what->calls, pairs, count);
+    }
+    return OK;
+}
+
+status absorb_groups(ctx *cx, new_groups_list into, group_index from) {
+    return parallel_for(cx, from.count ? into.count : 0, absorb_into_batch, &(absorption){into, from});
 }

@@ -4,12 +4,6 @@
 #include "exec/asof/asof.h"
 #include "exec/asof/asof_spill.h"
 
-enum { LIKELY_VALUE_BYTES = 64 };
-
-static bool has_fixed_width(type t) {
-    return !type_is_nested(t) && type_storage(t) != STORE_BYTES;
-}
-
 typedef struct forecast {
     double cost;
     bool is_sure;
@@ -18,10 +12,10 @@ typedef struct forecast {
 /* A string that is only a key is held once, however many rows have it. */
 static void forecast_side(const plan *node, size_t side, const flow *rows, forecast *out) {
     column_list columns = plan_input(node, side)->columns;
-    size_t row_bytes = INDEX_NEED.row_bytes, row_count = rows->most_rows ? 0 : rows->row_estimate;
+    size_t row_bytes = INDEX_NEED.row_bytes + likely_row_bytes(columns),
+           row_count = rows->most_rows ? 0 : rows->row_estimate;
     for (const column *next = columns.items; next < columns.items + columns.count; next++) {
         bool is_held = column_position(node->columns, next->id) != NOT_FOUND || node->condition;
-        row_bytes += has_fixed_width(next->type) ? type_width(next->type) : LIKELY_VALUE_BYTES;
         out->is_sure &= has_fixed_width(next->type) || !is_held;
     }
     for (size_t morsel = 0; rows->most_rows && morsel < rows->morsel_count; morsel++)

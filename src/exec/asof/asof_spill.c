@@ -117,7 +117,7 @@ static status walk_blocks(execution *run, spilled_asof *op, const spill_part *pa
     sort_request by_time = {
         op->join.base.node, {.items = &op->exact_time, .count = 1}, op->join.stored[1].count, NO_LIMIT};
     pile right;
-    TRY(sort_pile(run, &by_time, part->sides[1], NULL, &right));
+    TRY(sort_ranges(run, &by_time, &part->sides[1], 1, &right));
     return join_by_blocks(run, &op->join, &part->sides[0], &right);
 }
 

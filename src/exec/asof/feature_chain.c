@@ -40,16 +40,13 @@ static bool is_independent(const plan *top, const plan *link) {
 
 /* Small tables are better indexed all at once, with the left rows streaming past them. */
 static const plan *find_labels(const ctx *cx, const plan *top) {
-    size_t large = 0, most_rows = 0;
+    size_t large = 0;
     const plan *node = top;
-    for (; can_link(node) && is_independent(top, node); node = plan_input(node, 0)) {
+    for (; can_link(node) && is_independent(top, node); node = plan_input(node, 0))
         large += plan_rows_read(plan_input(node, 1)) > asof_cached_rows(cx);
-        most_rows = size_max(most_rows, plan_rows_read(plan_input(node, 1)));
-    }
     size_t row_bytes = LABEL_BYTES_PER_ROW + top->columns.count * BYTES_PER_VALUE;
     bool pays = large > 1 && plan_rows_read(top) != SIZE_MAX &&
-                memory_has_room(cx->runtime->budget, plan_rows_read(node), row_bytes) &&
-                memory_has_room(cx->runtime->budget, most_rows, HELD_BYTES_PER_ROW); /* only single joins spill */
+                memory_has_room(cx->runtime->budget, plan_rows_read(node), row_bytes);
     return pays ? node : NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "exec/asof/segment_cache.h"
 
+#include "exec/spill/spool.h"
+
 typedef enum load_state { UNLOADED, LOADING, LOADED } load_state;
 
 typedef struct cached_segment {
@@ -15,9 +17,20 @@ static void free_all(void *object) {
         arena_free(&cache->entries[i].memory);
 }
 
+/* A segment for each thread, if this side's share of the allowance has room for so many. */
+static size_t find_reach(const side *s) {
+    enum { SHARE = 4 };
+    const ctx *cx = s->join->run->cx;
+    size_t most_rows = 1, row_bytes = sizeof(int64_t) + sizeof(uint32_t) + likely_row_bytes(s->payload);
+    for (size_t i = 0; i < s->segments.count; i++)
+        most_rows = size_max(most_rows, s->segments.items[i].most_rows);
+    return size_min(cx->settings->threads, spill_allowance(cx) / SHARE / row_bytes / most_rows);
+}
+
 status segment_cache_init(segment_cache *cache, side *s, meeting *place) {
     arena *scope = s->join->run->scope;
     *cache = (segment_cache){.side = s, .place = place, .wanted_end = s->segments.count, .ahead = cache};
+    cache->reach = find_reach(s);
     TRY(NEW(scope, cache->entries, s->segments.count));
     for (size_t i = 0; i < s->segments.count; i++)
         cache->entries[i] =
@@ -56,17 +69,16 @@ static status load(ctx *cx, segment_cache *cache, size_t index) {
     return OK;
 }
 
-static bool can_load_ahead(const ctx *cx, const segment_cache *cache) {
+static bool can_load_ahead(const segment_cache *cache) {
     size_t next = cache->next_unclaimed;
-    return next < cache->wanted_end && next <= cache->retired + cx->settings->threads &&
-           cache->entries[next].state == UNLOADED;
+    return next < cache->wanted_end && next <= cache->retired + cache->reach && cache->entries[next].state == UNLOADED;
 }
 
 static status await_loaded(ctx *cx, segment_cache *cache, size_t index) {
     while (cache->entries[index].state != LOADED) {
         if (cache->entries[index].state == UNLOADED)
             TRY(load(cx, cache, index));
-        else if (can_load_ahead(cx, cache->ahead))
+        else if (can_load_ahead(cache->ahead))
             TRY(load(cx, cache->ahead, cache->ahead->next_unclaimed));
         else
             TRY(meeting_wait(cx, cache->place));

@@ -10,6 +10,7 @@ typedef struct segment_cache {
     struct cached_segment *entries;
     size_t retired;              /* every segment before this one */
     size_t wanted_end;           /* no later segment is loaded ahead */
+    size_t reach;                /* nor any that is more than this past the retired ones */
     struct segment_cache *ahead; /* where a worker finds other loading to do rather than wait */
     size_t next_unclaimed;
 } segment_cache;

@@ -2,8 +2,6 @@
  * Rows that do not fit in memory are first split by range, so that sorting each part in turn sorts them all. */
 #include "exec/sort/sort_flow.h"
 
-static const footprint SORT_NEED = {.copies = 1, .row_bytes = 28};
-
 typedef struct sorted_flow {
     flow base;
     size_t width;
@@ -40,7 +38,7 @@ static status sort_store(execution *run, const sort_request *request, row_store 
 typedef struct spilled_sort {
     spilling base;
     sort_request request;
-    arena *holder;
+    arena *holder; /* of the input, if that can be freed once it has been split */
 } spilled_sort;
 
 static status sort_part(execution *run, spilling *self, const spill_part *part, flow **inputs, flow **out) {
@@ -74,16 +72,21 @@ static status tackle_part(execution *run, spilling *self, const spill_part *part
     return OK;
 }
 
-status sort_pile(execution *run, const sort_request *request, pile rows, arena *holder, pile *out) {
+static status sort_piles(execution *run, const sort_request *request, const pile *piles, size_t count, arena *holder,
+                         pile *out) {
     spilled_sort op = {.request = *request, .holder = holder};
     op.base = (spilling){request->node, 1, {request->keys}, {SORT_NEED}, sort_part, tackle_part};
     op.base.most_rows = request->limit;
     TRY(spilling_start(run, &op.base));
-    if (request->limit > 0)
-        TRY(spill_conquer(run, &op.base, &(spill_part){.sides[0] = rows, .has_one_key = request->keys.count == 0}));
+    for (size_t i = 0; request->limit > 0 && i < count; i++)
+        TRY(spill_conquer(run, &op.base, &(spill_part){.sides[0] = piles[i], .has_one_key = request->keys.count == 0}));
     if (holder) arena_free(holder);
     *out = op.base.results;
     return OK;
+}
+
+status sort_ranges(execution *run, const sort_request *request, const pile *ranges, size_t count, pile *out) {
+    return sort_piles(run, request, ranges, count, NULL, out);
 }
 
 status sort_flow(execution *run, const sort_request *request, flow *rows, flow **out) {
@@ -97,6 +100,6 @@ status sort_flow(execution *run, const sort_request *request, flow *rows, flow *
     }
     pile all;
     TRY(spool_pile(held->scope, held, &all));
-    TRY(sort_pile(run, request, all, held->scope, &all));
+    TRY(sort_piles(run, request, &all, 1, held->scope, &all));
     return pile_scan(run->scope, all, run->cx->settings->morsel_rows, false, out);
 }

@@ -3,6 +3,8 @@
 
 #include "exec/spill/spilling.h"
 
+#define SORT_NEED ((footprint){.copies = 1, .row_bytes = 28})
+
 typedef struct sort_request {
     const plan *node; /* for EXPLAIN ANALYZE */
     key_list keys;
@@ -12,5 +14,5 @@ typedef struct sort_request {
 
 MUST_USE status sort_flow(execution *run, const sort_request *request, flow *rows, flow **out);
 
-/* The result is on disk. `holder`, if given, is what holds `rows`; it is freed as soon as they have been read. */
-MUST_USE status sort_pile(execution *run, const sort_request *request, pile rows, arena *holder, pile *out);
+/* Sorts each of some piles, and gives them end to end, on disk. */
+MUST_USE status sort_ranges(execution *run, const sort_request *request, const pile *ranges, size_t count, pile *out);

@@ -1,12 +1,18 @@
 /* partition.c
- * Method:  rows gather in a buffer with the part of each. One counting sort then lists each part's rows, which are
- *          gathered and written as a chunk. So memory does not grow with the number of parts.
+ * Method:  rows gather in a buffer with the part of each. One counting sort then brings each part's rows together,
+ *          to be written as a chunk.
  * Threads: a task takes a stretch of consecutive morsels, enough to fill its buffer. */
 #include "exec/spill/partition.h"
 
 #include "exec/spill/spool.h"
 
-enum { LARGEST_BUFFER_BYTES = 6 << 20, BUFFER_SHARE = 4, LIKELY_ROW_BYTES = 24, MOST_STRETCH_MORSELS = 16 };
+enum {
+    BUFFER_BYTES_PER_PART = 40 << 10, /* enough for chunks worth a system call, and no more, for the cache's sake */
+    LEAST_BUFFERED_PARTS = 8,
+    BUFFER_SHARE = 6,
+    LIKELY_ROW_BYTES = 24,
+    MOST_STRETCH_MORSELS = 16
+};
 
 typedef struct placed_chunk {
     chunk rows;
@@ -42,31 +48,37 @@ typedef struct dealer {
     uint16_t *entry_parts; /* for each of its entries */
 } dealer;
 
-/* Afterwards, part p's rows end at ends[p]. */
-static status sort_by_part(ctx *cx, const dealer *hand, uint32_t *restrict ends, row_ref **out) {
-    row_ref *restrict refs;
-    TRY(ALLOCATE(&cx->scratch, refs, hand->row_count));
+/* Afterwards, part p is the rows from starts[p] up to starts[p + 1]. */
+static status sort_by_part(ctx *cx, const dealer *hand, uint32_t *restrict starts, batch *out) {
+    uint32_t *places;
+    TRY(ALLOCATE(&cx->scratch, places, hand->row_count));
+    /* Each row's place within its part, and then in all. */
+    uint32_t *restrict next = places;
     for (size_t i = 0; i < hand->batches.count; i++) {
         const uint16_t *parts = hand->parts.items[i];
         for (size_t row = 0, count = hand->batches.items[i].count; row < count; row++)
-            ends[parts[row] + 1]++;
+            *next++ = starts[parts[row] + 1]++;
     }
-    for (size_t part = 1; part < hand->job->rule->part_count; part++)
-        ends[part] += ends[part - 1];
+    for (size_t part = 1; part <= hand->job->rule->part_count; part++)
+        starts[part] += starts[part - 1];
+    next = places;
     for (size_t i = 0; i < hand->batches.count; i++) {
         const uint16_t *parts = hand->parts.items[i];
         for (size_t row = 0, count = hand->batches.items[i].count; row < count; row++)
-            refs[ends[parts[row]]++] = ref_make(i, row);
+            *next++ += starts[parts[row]];
     }
-    *out = refs;
+    row_store store;
+    TRY(store_create(cx, &cx->scratch, hand->batches, &store));
+    TRY(batch_new(&cx->scratch, hand->batches.items->width, hand->row_count, out));
+    for (size_t i = 0; i < out->width; i++)
+        TRY(store_scatter(cx, &store, i, places, &out->columns[i]));
     return OK;
 }
 
-static status write_rows(ctx *cx, spill_file *file, const row_store *store, const row_ref *refs, size_t count,
-                         placed_chunk *out) {
+static status write_rows(ctx *cx, spill_file *file, const batch *all, size_t start, size_t count, placed_chunk *out) {
     arena_mark mark = arena_save(&cx->scratch);
     batch rows;
-    TRY(store_gather_rows(cx, store, store->batches.items->width, refs, count, &rows));
+    TRY(batch_slice(&cx->scratch, all, start, count, &rows));
     out->bytes = batch_bytes(&rows);
     TRY(spill_write(cx, file, &rows, &out->rows));
     arena_rewind(&cx->scratch, mark);
@@ -76,21 +88,19 @@ static status write_rows(ctx *cx, spill_file *file, const row_store *store, cons
 static status empty_buffer(ctx *cx, dealer *hand) {
     const partitioner *job = hand->job;
     size_t part_count = job->rule->part_count, step = cx->settings->batch_rows, chunk_count = 0;
-    row_store store;
-    uint32_t *ends;
-    row_ref *refs;
-    TRY(store_create(cx, &cx->scratch, hand->batches, &store));
-    TRY(NEW(&cx->scratch, ends, part_count + 1));
-    TRY(sort_by_part(cx, hand, ends, &refs));
+    uint32_t *starts;
+    batch sorted;
+    TRY(NEW(&cx->scratch, starts, part_count + 1));
+    TRY(sort_by_part(cx, hand, starts, &sorted));
     for (size_t part = 0; part < part_count; part++)
-        chunk_count += divide_up(ends[part] - (part ? ends[part - 1] : 0), step);
+        chunk_count += divide_up(starts[part + 1] - starts[part], step);
     delivery *written = arena_new(&job->records[cx->worker], 1, sizeof *written + chunk_count * sizeof(placed_chunk));
     TRY(allocated(written));
-    for (size_t part = 0, start = 0; part < part_count; start = ends[part++]) {
-        for (; start < ends[part]; start += step) {
+    for (size_t part = 0; part < part_count; part++) {
+        for (size_t start = starts[part], end = starts[part + 1]; start < end; start += step) {
             placed_chunk *next = &written->chunks[written->count++];
             next->part = part;
-            TRY(write_rows(cx, job->file, &store, refs + start, size_min(step, ends[part] - start), next));
+            TRY(write_rows(cx, job->file, &sorted, start, size_min(step, end - start), next));
         }
     }
     *hand->last = written;
@@ -173,7 +183,8 @@ static status stack_chunks(arena *scope, const partitioner *job, pile *parts) {
 static void plan_stretches(const ctx *cx, partitioner *job) {
     size_t threads = cx->settings->threads, morsels = job->source->morsel_count;
     size_t morsel_rows = size_max(1, job->source->row_estimate / size_max(1, morsels));
-    job->buffer_bytes = size_min(LARGEST_BUFFER_BYTES, spill_allowance(cx) / BUFFER_SHARE / threads);
+    job->buffer_bytes = size_min(BUFFER_BYTES_PER_PART * size_max(job->rule->part_count, LEAST_BUFFERED_PARTS),
+                                 spill_allowance(cx) / BUFFER_SHARE / threads);
     size_t wanted = size_min(job->buffer_bytes / LIKELY_ROW_BYTES / morsel_rows, MOST_STRETCH_MORSELS);
     job->stretch_morsels = job->source->backwards ? 1 : size_max(1, size_min(wanted, morsels / threads));
     job->stretch_count = divide_up(morsels, job->stretch_morsels);

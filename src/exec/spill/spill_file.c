@@ -1,7 +1,8 @@
 /* spill_file.c
  * Format:  for each vector, a header, its NULL flags if it has any, its data, and then its children. Strings are their
- *          lengths and then their bytes. Every piece starts at a multiple of 16 bytes. Only the process that wrote a
- *          file can reach it, so the types stay in memory and there is nothing to version or to verify.
+ *          lengths and then their bytes, and 64-bit integers leave out the high bytes that they all share. Every piece
+ *          starts at a multiple of 16 bytes. Only the process that wrote a file can reach it, so the types stay in
+ *          memory and there is nothing to version or to verify.
  * Threads: each worker appends to a temporary file of its own, since writers of one file would take turns. */
 #include "exec/spill/spill_file.h"
 
@@ -32,7 +33,9 @@ struct spill_file {
 
 typedef struct vector_header {
     uint64_t count;
-    uint32_t has_nulls, has_dictionary;
+    bool has_nulls, has_dictionary;
+    uint8_t word_bytes; /* of 64-bit data: how many of the low bytes are stored */
+    uint8_t unused[5];
 } vector_header;
 
 static void drop_buffer(spill_lane *lane) {
@@ -148,13 +151,35 @@ static status put_strings(ctx *cx, spill_lane *lane, const vector *values) {
     return put_padding(cx, lane);
 }
 
+static uint8_t count_varying_bytes(const uint64_t *words, size_t count) {
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++)
+        varying |= words[i] ^ words[0];
+    return (uint8_t)divide_up(bit_width(varying), 8);
+}
+
+/* The first word whole, then the low bytes of each. Stores overlap, which little-endian order makes harmless. */
+static status put_words(ctx *cx, spill_lane *lane, const uint64_t *words, size_t count, size_t width) {
+    char *restrict packed;
+    TRY(ALLOCATE(&cx->scratch, packed, count * width + 2 * sizeof *words));
+    memcpy(packed, words, sizeof *words);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        memcpy(packed + sizeof *words + i * width, &words[i], sizeof *words);
+    return put_piece(cx, lane, packed, sizeof *words + count * width);
+}
+
 static status put_vector(ctx *cx, spill_lane *lane, const vector *values) {
     vector_header header = {values->count, values->nulls && memchr(values->nulls, 1, values->count),
-                            values->form == FORM_DICTIONARY};
+                            values->form == FORM_DICTIONARY, sizeof(uint64_t)};
+    if (values->count && type_storage(values->type) == STORE_INT64)
+        header.word_bytes = count_varying_bytes(values->data, values->count);
     TRY(put_piece(cx, lane, &header, sizeof header));
     if (header.has_nulls) TRY(put_piece(cx, lane, values->nulls, values->count));
     if (header.has_dictionary) return put_indices(cx, lane, values);
     if (type_storage(values->type) == STORE_BYTES) return put_strings(cx, lane, values);
+    if (header.word_bytes < sizeof(uint64_t))
+        return put_words(cx, lane, values->data, values->count, header.word_bytes);
     TRY(put_piece(cx, lane, values->data, values->count * type_width(values->type)));
     for (size_t i = 0; type_is_nested(values->type) && i < values->type.field_count; i++)
         TRY(put_vector(cx, lane, &values->children[i]));
@@ -198,6 +223,16 @@ status spill_flush(ctx *cx, spill_file *file) {
     return OK;
 }
 
+static status close_lane(ctx *cx, void *file, size_t task) {
+    (void)cx;
+    temporary_file_close(&((spill_file *)file)->lanes[task].file);
+    return OK;
+}
+
+status spill_file_discard(ctx *cx, spill_file *file) {
+    return parallel_for(cx, file->lane_count, close_lane, file);
+}
+
 static void *take_piece(char **next, size_t size) {
     void *start = *next;
     *next += divide_up(size, ALIGNMENT) * ALIGNMENT;
@@ -231,12 +266,29 @@ static status take_strings(arena *scope, char **next, vector *out) {
     return OK;
 }
 
+static status take_words(arena *scope, char **next, size_t width, vector *out) {
+    uint64_t *restrict words, shared, low = ((uint64_t)1 << 8 * width) - 1;
+    const char *packed = take_piece(next, sizeof shared + out->count * width);
+    TRY(ALLOCATE(scope, words, out->count));
+    memcpy(&shared, packed, sizeof shared);
+    shared &= ~low;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = out->count; i < count; i++) {
+        uint64_t word;
+        memcpy(&word, packed + sizeof shared + i * width, sizeof word);
+        words[i] = (word & low) | shared;
+    }
+    out->data = words;
+    return OK;
+}
+
 static status take_vector(arena *scope, char **next, type t, spill_dictionary *shared, vector *out) {
     const vector_header *header = take_piece(next, sizeof *header);
     *out = (vector){.type = t, .count = header->count};
     if (header->has_nulls) out->nulls = take_piece(next, out->count);
     if (header->has_dictionary) return take_indices(scope, next, shared, out);
     if (type_storage(t) == STORE_BYTES) return take_strings(scope, next, out);
+    if (header->word_bytes < sizeof(uint64_t)) return take_words(scope, next, header->word_bytes, out);
     out->data = take_piece(next, out->count * type_width(t));
     if (!type_is_nested(t)) return OK;
     TRY(NEW(scope, out->children, t.field_count));

@@ -1,6 +1,6 @@
 /* spill_file.h: batches of any type on disk, for the length of one operator's work.
- * A chunk is a batch's buffers as they lie in memory, so reading one is a system call and little else. Strings that
- * came in dictionaries are numbered once for the whole file, and take two bytes a row. */
+ * A chunk is a batch's buffers much as they lie in memory, so reading one is a system call and little else. Strings
+ * that came in dictionaries are numbered once for the whole file, and take two bytes a row. */
 #pragma once
 
 #include "column/flow.h"
@@ -28,6 +28,9 @@ MUST_USE status spill_write(ctx *cx, spill_file *file, const batch *rows, chunk 
 
 /* Chunks can be read only after this, which must not overlap a write. */
 MUST_USE status spill_flush(ctx *cx, spill_file *file);
+
+/* Gives back the disk early, on many threads: the system takes a while to drop a large file. */
+MUST_USE status spill_file_discard(ctx *cx, spill_file *file);
 
 /* Gives the batch, in scratch memory. */
 MUST_USE status chunk_read(ctx *cx, chunk source, batch *out);

@@ -6,7 +6,8 @@ status spilled_join_init(execution *run, const plan *node, spilled_join *op) {
     op->base.node = node;
     op->base.side_count = 2;
     op->base.needs_first_side = node->join != JOIN_RIGHT && node->join != JOIN_FULL;
-    op->numbered = order_is_seen(run, node);
+    op->base.positions = order_is_seen(run, node) ? RESTORE_ORDER : NO_POSITIONS;
+    op->base.result_width = node->columns.count;
     for (size_t side = 0; side < 2; side++) {
         expr_list keys = side ? node->right_keys : node->keys;
         TRY(column_references(run->cx, run->scope, plan_input(node, side)->columns, &op->stored[side]));
@@ -48,9 +49,9 @@ status spilled_join_run(execution *run, spilled_join *op, spool **inputs, flow *
         while (columns->count < stored.count)
             TRY(PUSH(run->scope, columns, new_column(run->cx, STR(""), stored.items[columns->count]->type)));
     }
-    if (op->numbered) TRY(pass_number(run, op->node));
-    TRY(spill_spools(run, &op->base, inputs, rows, op->numbered));
-    return spilling_finish(run, &op->base, op->numbered, out);
+    if (op->base.positions == RESTORE_ORDER) TRY(pass_number(run, op->node));
+    TRY(spill_spools(run, &op->base, inputs, rows));
+    return spilling_finish(run, &op->base, out);
 }
 
 typedef struct block_join {

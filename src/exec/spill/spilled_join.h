@@ -8,7 +8,6 @@ typedef struct spilled_join {
     spilling base;
     plan *node; /* the join, as it is run on each part */
     expr_list stored[MOST_SIDES];
-    bool numbered;
 
     /* The in-memory join, which must hold only its right side. */
     status (*open_streaming_left)(execution *run, const plan *node, flow **inputs, flow **out);

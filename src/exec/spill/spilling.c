@@ -14,7 +14,24 @@ status spilling_start(execution *run, spilling *op) {
     return spill_file_create(run->cx, op->scope, explain_spill_meter(run, op->node), &op->file);
 }
 
+/* Rows without a position, which only the second side of a join gives, come last. */
+static status position_key(arena *scope, const spilling *op, key_list *out) {
+    *out = (key_list){0};
+    return PUSH(scope, out, (sort_column){.column = op->result_width});
+}
+
+static status add_to_ranges(execution *run, spilling *op, flow *rows) {
+    key_list key;
+    pile *added;
+    TRY(position_key(run->scope, op, &key));
+    TRY(partition_flow(run->cx, run->scope, rows, &op->by_position, key, op->file, &added));
+    for (size_t i = 0; i < op->by_position.part_count; i++)
+        TRY(pile_append(op->scope, &op->ranges[i], &added[i]));
+    return OK;
+}
+
 status spill_add_results(execution *run, spilling *op, flow *rows) {
+    if (op->ranges) return add_to_ranges(run, op, rows);
     spool *written;
     TRY(spool_create(run, op->node, rows, (footprint){.copies = 1}, 0, &written));
     written->file = op->file;
@@ -95,11 +112,10 @@ status spill_conquer(execution *run, spilling *op, const spill_part *part) {
 }
 
 static status divide_side(execution *run, const spilling *op, flow *rows, const split_rule *rule, key_list keys,
-                          size_t side, spill_part *parts) {
-    spill_file *file;
+                          size_t side, spill_part *parts, spill_file **file) {
     pile *piles;
-    TRY(spill_file_create(run->cx, run->scope, explain_spill_meter(run, op->node), &file));
-    TRY(partition_flow(run->cx, run->scope, rows, rule, keys, file, &piles));
+    TRY(spill_file_create(run->cx, run->scope, explain_spill_meter(run, op->node), file));
+    TRY(partition_flow(run->cx, run->scope, rows, rule, keys, *file, &piles));
     for (size_t i = 0; i < rule->part_count; i++)
         parts[i].sides[side] = piles[i];
     team_release_spare(run->cx);
@@ -119,8 +135,9 @@ status spill_divide(execution *run, const spilling *op, const spill_part *part, 
         (*out)[i] = (spill_part){.has_one_key = part_has_one_key(rule, i), .depth = part->depth + 1};
     for (size_t side = 0; side < op->side_count; side++) {
         flow *rows;
+        spill_file *file;
         TRY(pile_scan(run->scope, part->sides[side], run->cx->settings->morsel_rows, false, &rows));
-        TRY(divide_side(run, op, rows, rule, keys[side], side, *out));
+        TRY(divide_side(run, op, rows, rule, keys[side], side, *out, &file));
     }
     return OK;
 }
@@ -164,19 +181,45 @@ static status push_numbered(ctx *cx, receiver *self, const batch *rows) {
     return emit(cx, counter->next, &numbered);
 }
 
+typedef struct numbered_flow {
+    stage base;
+    size_t *row_counts; /* of each morsel, once it has been read */
+} numbered_flow;
+
 static status read_numbered(ctx *cx, flow *self, size_t morsel, receiver *to) {
-    flow *input = ((stage *)self)->input;
+    const numbered_flow *numbered = (numbered_flow *)self;
     numbering counter = {{push_numbered}, to, morsel_position(morsel)};
-    return input->read(cx, input, morsel, &counter.base);
+    TRY(numbered->base.input->read(cx, numbered->base.input, morsel, &counter.base));
+    numbered->row_counts[morsel] = counter.position - morsel_position(morsel);
+    return OK;
 }
 
-static status number_rows(arena *scope, flow **rows) {
-    stage *numbered;
-    TRY(NEW(scope, numbered, 1));
-    stage_init(numbered, *rows, NULL);
-    numbered->base.read = read_numbered;
-    *rows = &numbered->base;
-    return OK;
+static status number_rows(arena *scope, numbered_flow *numbered, flow **rows) {
+    stage_init(&numbered->base, *rows, NULL);
+    *rows = &numbered->base.base;
+    (*rows)->read = read_numbered;
+    return NEW(scope, numbered->row_counts, (*rows)->morsel_count);
+}
+
+/* Cuts the positions into ranges whose results should each be sorted in memory. */
+static status plan_ranges(ctx *cx, spilling *op, const size_t *row_counts, const spill_part *parts, size_t part_count) {
+    pile first = {0};
+    for (size_t i = 0; i < part_count; i++) {
+        first.row_count += parts[i].sides[0].row_count;
+        first.bytes += parts[i].sides[0].bytes;
+    }
+    size_t ways = size_min(ways_for(cx, (double)pile_cost(&first, SORT_NEED), 1), size_max(1, first.row_count));
+    vector *splitters;
+    TRY(NEW(op->scope, splitters, 1));
+    TRY(vector_new(op->scope, type_of(TYPE_BIGINT), ways - 1, splitters));
+    for (size_t way = 1, morsel = 0, before = 0; way < ways; way++) {
+        size_t row = way * first.row_count / ways;
+        while (before + row_counts[morsel] <= row)
+            before += row_counts[morsel++];
+        ((uint64_t *)splitters->data)[way - 1] = morsel_position(morsel) + row - before;
+    }
+    op->by_position = (split_rule){2 * ways - 1, {ways - 1, 1, splitters}};
+    return NEW(op->scope, op->ranges, op->by_position.part_count);
 }
 
 /* From the morsels that a spool holds or from its source's estimate, whichever gives more. */
@@ -202,7 +245,7 @@ static status copy_side(execution *run, const spilling *op, flow *rows, pile *ou
     return OK;
 }
 
-status spill_spools(execution *run, spilling *op, spool **inputs, flow **staged, bool numbered) {
+status spill_spools(execution *run, spilling *op, spool **inputs, flow **staged) {
     double cost = 0;
     for (size_t side = 0; side < op->side_count; side++)
         cost += guess_cost(inputs[side], op->needs[side]);
@@ -211,38 +254,41 @@ status spill_spools(execution *run, spilling *op, spool **inputs, flow **staged,
     split_rule rule = {.part_count = has_keys ? ways_for(run->cx, cost, least) : 1};
     execution inner;
     spill_part *parts;
+    spill_file *files[MOST_SIDES];
     TRY(execution_nest(run, &inner));
     TRY(NEW(inner.scope, parts, rule.part_count));
+    numbered_flow numbered = {0};
     parts->has_one_key = !has_keys;
     for (size_t side = 0; side < op->side_count; side++) {
         flow *rows = staged ? staged[side] : &inputs[side]->base;
-        if (numbered && side == 0) TRY(number_rows(inner.scope, &rows));
+        if (op->positions != NO_POSITIONS && side == 0) TRY(number_rows(inner.scope, &numbered, &rows));
         if (has_keys)
-            TRY(divide_side(&inner, op, rows, &rule, op->keys[side], side, parts));
+            TRY(divide_side(&inner, op, rows, &rule, op->keys[side], side, parts, &files[side]));
         else
             TRY(copy_side(&inner, op, rows, &parts->sides[side]));
         spool_release(inputs[side]);
     }
+    if (op->positions == RESTORE_ORDER) TRY(plan_ranges(run->cx, op, numbered.row_counts, parts, rule.part_count));
     TRY(conquer_all(&inner, op, parts, rule.part_count));
+    for (size_t side = 0; has_keys && side < op->side_count; side++)
+        TRY(spill_file_discard(run->cx, files[side]));
     end_step(&inner);
     return OK;
 }
 
-/* Rows without a position, which only the second side of a join gave, come last. */
-static status restore_order(execution *run, spilling *op, flow **out) {
-    batch first;
-    TRY(chunk_read(run->cx, op->results.chunks.items[0], &first));
-    sort_column position = {.column = first.width - 1};
-    sort_request request = {op->node, {.items = &position, .count = 1}, .width = first.width - 1, .limit = NO_LIMIT};
-    TRY(sort_pile(run, &request, op->results, op->scope, &op->results));
-    TRY(explain_note(run, op->node, "order restored"));
-    return pile_scan(run->scope, op->results, run->cx->settings->morsel_rows, false, out);
+static status restore_order(execution *run, spilling *op) {
+    sort_request request = {op->node, .width = op->result_width, .limit = NO_LIMIT};
+    TRY(position_key(run->scope, op, &request.keys));
+    TRY(sort_ranges(run, &request, op->ranges, op->by_position.part_count, &op->results));
+    TRY(spill_file_discard(run->cx, op->file));
+    arena_free(op->scope);
+    return explain_note(run, op->node, "order restored");
 }
 
-status spilling_finish(execution *run, spilling *op, bool numbered, flow **out) {
+status spilling_finish(execution *run, spilling *op, flow **out) {
     str note;
     TRY(str_format(&run->cx->scratch, &note, "%zu %s", op->part_count, op->part_count == 1 ? "part" : "parts"));
     TRY(explain_note(run, op->node, note.data));
-    if (numbered && op->results.row_count > 0) return restore_order(run, op, out);
+    if (op->ranges) TRY(restore_order(run, op));
     return pile_scan(run->scope, op->results, run->cx->settings->morsel_rows, false, out);
 }

@@ -17,6 +17,11 @@ typedef struct spill_part {
     size_t depth; /* how many times its rows have been split */
 } spill_part;
 
+/* Rows of the first side can get one more column, last, for their position: that of their morsel, as morsel_position
+ * gives it, plus their place there. To restore the order, the operator passes it on after its `result_width` columns.
+ */
+typedef enum position_use { NO_POSITIONS, GIVE_POSITIONS, RESTORE_ORDER } position_use;
+
 /* Embedded first in an operator's own struct. */
 typedef struct spilling {
     const plan *node; /* for EXPLAIN ANALYZE */
@@ -31,6 +36,8 @@ typedef struct spilling {
      * as it is if it has one key. */
     status (*tackle)(execution *run, struct spilling *self, const spill_part *part);
 
+    position_use positions;
+    size_t result_width;
     bool needs_first_side; /* a part that has none of it gives no rows */
     bool is_sequential;    /* a part is read as one morsel */
     size_t most_rows;      /* if not 0: no part need run once there are this many results */
@@ -38,6 +45,8 @@ typedef struct spilling {
     arena *scope;
     spill_file *file;
     pile results;
+    split_rule by_position; /* when the order is to be restored, results go to `ranges` instead */
+    pile *ranges;
     size_t part_count;
 } spilling;
 
@@ -45,9 +54,8 @@ typedef struct spilling {
 MUST_USE status spilling_start(execution *run, spilling *op);
 
 /* Works through all the rows of a spool for each side, which are released. `rows`, if given, are stages over them to
- * read instead. With `numbered`, the first side's rows get one more column, last, for their position: that of their
- * morsel, as morsel_position gives it, plus their place. */
-MUST_USE status spill_spools(execution *run, spilling *op, spool **inputs, flow **rows, bool numbered);
+ * read instead. */
+MUST_USE status spill_spools(execution *run, spilling *op, spool **inputs, flow **rows);
 
 /* Runs a part if it fits, and tackles it otherwise. */
 MUST_USE status spill_conquer(execution *run, spilling *op, const spill_part *part);
@@ -72,8 +80,7 @@ size_t spill_block_end(const ctx *cx, const pile *rows, footprint need, size_t f
 
 MUST_USE status spill_add_results(execution *run, spilling *op, flow *rows);
 
-/* A flow of the results. If their last column is a position, they are sorted by it and lose it. */
-MUST_USE status spilling_finish(execution *run, spilling *op, bool numbered, flow **out);
+MUST_USE status spilling_finish(execution *run, spilling *op, flow **out);
 
 /* Where a morsel's first row stands in the input. */
 enum { MORSEL_ROW_BITS = 38 };

@@ -152,8 +152,22 @@ static uint16_t bisect_values(sort_column key, const vector *splitters, splitter
     return range.low;
 }
 
+/* All rows take each step of the search together, so that none waits for its last load. Rows that tie are left to do.
+ */
+static void search_all_splitters(const uint64_t *limits, size_t limit_count, const uint64_t *words, size_t count,
+                                 splitter_range *restrict ranges) {
+    for (size_t left = limit_count; left > 1; left -= left / 2)
+        for (size_t row = 0, half = left / 2; row < count; row++)
+            ranges[row].low += (uint16_t)(half & -(size_t)(limits[ranges[row].low + half - 1] < words[row]));
+    for (size_t row = 0; row < count; row++) {
+        uint64_t limit = limits[ranges[row].low];
+        uint16_t low = ranges[row].low + (limit < words[row]);
+        ranges[row] = (splitter_range){low, limit == words[row] ? (uint16_t)limit_count : low};
+    }
+}
+
 /* A key's first word settles nearly every row. Whole values are compared only where it ties and says too little. */
-static status narrow_ranges(ctx *cx, sort_column key, const vector *splitters, const vector *given,
+static status narrow_ranges(ctx *cx, sort_column key, const vector *splitters, const vector *given, bool is_first,
                             splitter_range *ranges, bool *any_tied) {
     vector values;
     uint64_t *words, *limits;
@@ -161,8 +175,10 @@ static status narrow_ranges(ctx *cx, sort_column key, const vector *splitters, c
     TRY(sort_words(&cx->scratch, &values, key, 0, &words));
     TRY(sort_words(&cx->scratch, splitters, key, 0, &limits));
     *any_tied = false;
+    if (is_first) search_all_splitters(limits, splitters->count, words, values.count, ranges);
     for (size_t row = 0, count = values.count; row < count; row++) {
         size_t low = ranges[row].low, end = ranges[row].high;
+        if (low == end) continue;
         low += count_words_below(limits + low, end - low, words[row]);
         size_t high = low;
         while (high < end && limits[high] == words[row])
@@ -185,7 +201,8 @@ static status apply_ranges(ctx *cx, const split_rule *rule, key_list keys, const
         ranges[row] = (splitter_range){0, (uint16_t)rule->splitters.count};
     bool any_tied = true;
     for (size_t i = 0; i < keys.count && any_tied; i++)
-        TRY(narrow_ranges(cx, keys.items[i], &rule->splitters.columns[i], &values->columns[i], ranges, &any_tied));
+        TRY(narrow_ranges(cx, keys.items[i], &rule->splitters.columns[i], &values->columns[i], i == 0, ranges,
+                          &any_tied));
     for (size_t row = 0; row < values->count; row++)
         parts[row] = ranges[row].low + ranges[row].high;
     return OK;

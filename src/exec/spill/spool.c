@@ -1,5 +1,13 @@
 #include "exec/spill/spool.h"
 
+size_t likely_row_bytes(column_list columns) {
+    enum { LIKELY_VALUE_BYTES = 64 };
+    size_t bytes = 0;
+    for (const column *next = columns.items; next < columns.items + columns.count; next++)
+        bytes += has_fixed_width(next->type) ? type_width(next->type) : LIKELY_VALUE_BYTES;
+    return bytes;
+}
+
 size_t spill_allowance(const ctx *cx) {
     enum { SIGNIFICANT_BITS = 4 };
     if (cx->settings->spill_threshold) return cx->settings->spill_threshold;
@@ -63,11 +71,22 @@ static size_t measure(const spool *held, const batch *rows, size_t *bytes) {
     return cost;
 }
 
+/* The operators that feed a spool may need more than was left for them. */
+static bool is_crowding(const ctx *cx, size_t cost, size_t allowance) {
+    const memory *budget = cx->runtime->budget;
+    return cost > allowance / 4 && memory_used(budget) > memory_limit(budget) / 4 * 3;
+}
+
+void spool_charge(const ctx *cx, spool *held, size_t bytes) {
+    size_t cost = held->cost += bytes;
+    if (cost > held->allowance || is_crowding(cx, cost, held->allowance)) held->overflowed = true;
+}
+
 status spool_add(ctx *cx, void *sink, size_t morsel, const batch *rows) {
     spool *held = sink;
     keeper *holder = &held->keepers[cx->worker];
     size_t bytes = 0, known = holder->dictionaries.count;
-    if (!held->overflowed && (held->cost += measure(held, rows, &bytes)) > held->allowance) held->overflowed = true;
+    if (!held->overflowed) spool_charge(cx, held, measure(held, rows, &bytes));
     if (held->overflowed) return pile_write(cx, holder->scope, &held->morsels[morsel], held->file, rows);
     batch *kept;
     TRY(ALLOCATE(holder->scope, kept, 1));
@@ -123,11 +142,21 @@ void spool_release(spool *held) {
     arena_free(held->scope);
 }
 
+/* Rows that did not all fit had better leave the memory to whatever reads them. */
+static status evict(ctx *cx, spool *held, pile *all) {
+    for (chunk *next = all->chunks.items; next < all->chunks.items + all->chunks.count; next++)
+        if (next->size == 0) TRY(spill_write(cx, held->file, next->rows, next));
+    for (size_t i = 0; i < cx->settings->threads; i++)
+        arena_free(held->keepers[i].scope);
+    return spill_flush(cx, held->file);
+}
+
 status spool_whole(execution *run, const plan *node, flow *source, pile *out) {
     spool *held;
     TRY(spool_create(run, node, source, (footprint){.copies = 1}, spill_allowance(run->cx), &held));
     TRY(spool_fill(run->cx, held));
-    return spool_pile(run->scope, held, out);
+    TRY(spool_pile(run->scope, held, out));
+    return held->overflowed ? evict(run->cx, held, out) : OK;
 }
 
 status flow_forwards(execution *run, const plan *node, flow **rows) {

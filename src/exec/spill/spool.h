@@ -14,6 +14,13 @@ static inline size_t pile_cost(const pile *rows, footprint need) {
     return rows->bytes * need.copies + rows->row_count * need.row_bytes;
 }
 
+static inline bool has_fixed_width(type t) {
+    return !type_is_nested(t) && type_storage(t) != STORE_BYTES;
+}
+
+/* A guess, from their types alone. */
+size_t likely_row_bytes(column_list columns);
+
 /* What an operator that starts now may hold: half of what is free. The other half is for the operators above it, and
  * for the scans and buffers that feed it. */
 size_t spill_allowance(const ctx *cx);
@@ -40,6 +47,9 @@ MUST_USE status spool_create(execution *run, const plan *node, flow *source, foo
 /* These take the morsels that are not taken yet: all of them, or until the spool has overflowed. */
 MUST_USE status spool_fill(ctx *cx, spool *held);
 MUST_USE status spool_fill_memory(ctx *cx, spool *held);
+
+/* Counts memory against the allowance, which may make the spool overflow. */
+void spool_charge(const ctx *cx, spool *held, size_t bytes);
 
 /* A sink_fn, for a caller that reads the source itself, marks morsels as taken, and flushes the file. */
 MUST_USE status spool_add(ctx *cx, void *held, size_t morsel, const batch *rows);

@@ -131,8 +131,8 @@ static status tackle_part(execution *run, spilling *self, const spill_part *part
     pile rows = part->sides[0];
     partition_survey *survey;
     if (order.count)
-        TRY(sort_pile(run, &(sort_request){self->node, order, op->all.width + op->all.numbered, NO_LIMIT}, rows, NULL,
-                      &rows));
+        TRY(sort_ranges(run, &(sort_request){self->node, order, op->all.width + op->all.numbered, NO_LIMIT},
+                        part->sides, 1, &rows));
     TRY(survey_partition(run, &op->all, &rows, &survey));
     /* Half of the allowance is left for the margins. */
     footprint need = {2 * self->needs[0].copies, 2 * self->needs[0].row_bytes};
@@ -147,7 +147,9 @@ status spill_windows(execution *run, const windowing *all, spool *input, flow **
     key_list keys = {.items = all->keys, .count = all->node->keys.count};
     spilled_windows op = {{all->node, 1, {keys}, {input->need}, open_part, tackle_part}, *all};
     op.all.numbered = order_is_seen(run, all->node);
+    op.base.positions = op.all.numbered ? RESTORE_ORDER : NO_POSITIONS;
+    op.base.result_width = all->node->columns.count;
     TRY(spilling_start(run, &op.base));
-    TRY(spill_spools(run, &op.base, &input, NULL, op.all.numbered));
-    return spilling_finish(run, &op.base, op.all.numbered, out);
+    TRY(spill_spools(run, &op.base, &input, NULL));
+    return spilling_finish(run, &op.base, out);
 }
