@@ -16,6 +16,7 @@ SUITES = [
     "spill",
     "tables",
     "streams",
+    "live",
     "cluster",
     "files",
     "kafka",

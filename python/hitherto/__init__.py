@@ -8,5 +8,16 @@ from ._rows import Row
 from ._stream import Batches, InputStream, Query, StreamWarning
 from ._values import Interval
 
-__all__ = ["Batches", "Connection", "Error", "InputStream", "Interval", "Query", "Result", "Row", "StreamWarning", "connect"]
+__all__ = [
+    "Batches",
+    "Connection",
+    "Error",
+    "InputStream",
+    "Interval",
+    "Query",
+    "Result",
+    "Row",
+    "StreamWarning",
+    "connect",
+]
 __version__ = _native.version()

@@ -77,7 +77,11 @@ class Connection:
 
 
 def connect(
-    *, warehouse: str | os.PathLike[str] | None = None, threads: int | None = None, memory_limit: int | str | None = None, conf: Mapping[str, object] | None = None
+    *,
+    warehouse: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    conf: Mapping[str, object] | None = None,
 ) -> Connection:
     """Opens a database, whose tables are in the folder `warehouse`, or else in memory.
 

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
-from ._error import Error
 from ._arrow import ArrowStreamSource, StreamCapsule, export_frame
+from ._error import Error
 from ._parameters import encode_setting
 
 if TYPE_CHECKING:

@@ -74,12 +74,18 @@ static status infer_input_columns(ctx *cx, arena *scope, const file_request *req
     return OK;
 }
 
+/* An object on a later line counts too, so that a stray first line is an error, not the header of a CSV file. */
+static bool looks_like_json(str start) {
+    start = str_trim(str_slice(start, byte_order_mark_size(start), start.size));
+    return start.size > 0 &&
+           (start.data[0] == '{' || start.data[0] == '[' || memmem(start.data, start.size, "\n{\"", 3));
+}
+
 static status open_standard_input(ctx *cx, arena *scope, file_request request, table **out) {
     if (request.format.size == 0) {
         str start;
         TRY(standard_input_peek(cx, &cx->scratch, 1, &start, &(bool){false}));
-        start = str_trim(str_slice(start, byte_order_mark_size(start), start.size));
-        request.format = start.size && (start.data[0] == '{' || start.data[0] == '[') ? STR("json") : STR("csv");
+        request.format = looks_like_json(start) ? STR("json") : STR("csv");
     }
     bool is_text = str_is(request.format, "text");
     if (!is_text && !str_is(request.format, "json") && !str_is(request.format, "csv"))

@@ -88,6 +88,10 @@ def test_a_bad_line_is_named(shell):
     assert (status, errors.endswith('standard input: {"v": oops}\n')) == (0, True)
 
 
+def test_json_after_a_stray_line_is_not_taken_for_csv(shell):
+    assert "line 1, column 1, the text is not valid JSON" in shell("-e", ALL, stdin='# quotes\n{"a":1,"b":2}\n')[2]
+
+
 def test_empty_input(shell):
     assert "[UNABLE_TO_INFER_SCHEMA]" in shell("-e", ALL)[2]
     assert shell("-e", "SELECT * FROM STREAM read_files('-', schema => 'v INT')") == (0, "", "")

@@ -7,7 +7,8 @@
 #include "format/text/blocks.h"
 #include "stream/source/kinds.h"
 
-enum { MOST_BYTES_PER_STEP = 4 << 20 };
+/* A pipe holds little, so blocks must be small for every thread to get some. */
+enum { MOST_BYTES_PER_STEP = 4 << 20, BLOCK_BYTES = 128 << 10 };
 
 typedef LIST(text_block) block_list;
 
@@ -56,7 +57,7 @@ static status open_sample(ctx *cx, input_source *self) {
 
 static void pass(input_source *self, size_t size) {
     const char *bytes = self->unread.data + self->used;
-    size_t lines = 0;
+    uint32_t lines = 0;
     for (size_t i = 0; i < size; i++)
         lines += bytes[i] == '\n';
     self->line += lines;
@@ -82,7 +83,7 @@ static status cut_blocks(ctx *cx, input_source *self, arena *step) {
         unread->data[unread->size - 1] != '\n')
         text_append_char(unread, '\n');
     TRY(text_finish(unread, &(str){0}));
-    for (size_t wanted = plan->block_bytes; self->used < unread->size;) {
+    for (size_t wanted = BLOCK_BYTES; self->used < unread->size;) {
         size_t left = unread->size - self->used;
         text_block block = {plan->files.items[0],
                             {unread->data + self->used, size_min(wanted, left)},
@@ -91,7 +92,7 @@ static status cut_blocks(ctx *cx, input_source *self, arena *step) {
                             self->line};
         if (!block.is_last) block.text.size = plan->records_end(cx, plan, block);
         if (block.text.size == 0 && wanted >= left) break;
-        wanted = block.text.size ? plan->block_bytes : 2 * wanted;
+        wanted = block.text.size ? BLOCK_BYTES : 2 * wanted;
         if (block.text.size) TRY(PUSH(step, &self->blocks, block));
         pass(self, block.text.size);
     }
