@@ -1,5 +1,8 @@
 # Each tests/test_*.c is a program that exits with 0 when it passes.
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+if(NOT HITHERTO_KAFKA)
+  list(FILTER programs EXCLUDE REGEX "/test_kafka_[a-z_]*\\.c$")
+endif()
 foreach(source ${programs})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source} support.c)

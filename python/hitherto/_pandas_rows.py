@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 import pandas
 
-from ._rows import Convert, Field, family, reader, writer
+from ._rows import Convert, Field, family, find_zone, reader, writer
 
 _INTEGERS = {"tinyint": "int8", "smallint": "int16", "int": "int32", "bigint": "int64"}
 _NUMBERS = {**_INTEGERS, "float": "float32", "double": "float64"}
@@ -14,8 +14,8 @@ _TIMES = {"tsu": "datetime64[us]", "tsn": "datetime64[ns]", "duration": "timedel
 _NOT_A_TIME = numpy.iinfo("int64").min
 
 
-def _time_dtype(kind: str) -> str | None:
-    return _TIMES.get(kind.partition(":")[0])
+def _time_dtype(kind: str) -> str:
+    return _TIMES.get(kind.partition(":")[0], "")
 
 
 def _objects(values: Sequence[Any]) -> Any:
@@ -25,7 +25,7 @@ def _objects(values: Sequence[Any]) -> Any:
 def _read_times(values: Sequence[Any], kind: str, zone: str) -> Any:
     times = numpy.array([_NOT_A_TIME if value is None else value for value in values], "int64").view(_time_dtype(kind))
     if kind.endswith("UTC") and zone != "UTC":
-        return pandas.DatetimeIndex(times, tz="UTC").tz_convert(zone).tz_localize(None)
+        return pandas.DatetimeIndex(times, tz="UTC").tz_convert(find_zone(zone)).tz_localize(None)
     return times
 
 
@@ -59,7 +59,7 @@ def _column_writer(field: Field, zone: str) -> Convert:
     def write_column(column: Any) -> list[Any]:
         if kind.endswith("UTC"):
             column = pandas.to_datetime(column)
-            column = column if column.dt.tz else column.dt.tz_localize(zone, ambiguous=False)
+            column = column if column.dt.tz else column.dt.tz_localize(find_zone(zone), ambiguous=False)
         return [
             None if gap else write(value) for value, gap in zip(column.tolist(), column.isna().tolist(), strict=True)
         ]

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _native
 from ._error import Error
-from ._rows import Convert, Field, reader, schema_text, tuple_reader, writer
+from ._rows import Convert, Field, reader, schema_text, tuple_reader, writer, zone_for_rows
 
 _TIME_MODES = ["none", "processingtime", "eventtime"]
 _VALUE, _LIST, _MAP = range(3)
@@ -154,7 +154,7 @@ class ExpiredTimerInfo:
 
 
 def _rows_reader(row: Field, zone: str) -> Convert:
-    read = reader(row)
+    read = reader(row, zone_for_rows(zone))
     return lambda rows: map(read, rows)
 
 
@@ -183,7 +183,7 @@ class Run:
 
             make_reader, make_writer = frame_reader, frame_writer
         self._processor, self._handle = copy.copy(processor), handle
-        self._read_key = tuple_reader(key)
+        self._read_key = tuple_reader(key, None if pandas else zone_for_rows(zone))
         self._read_rows, self._read_initial = make_reader(row, zone), make_reader(first, zone)
         self._write = make_writer(output, zone)
 

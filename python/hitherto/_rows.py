@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ._values import _CONVERTERS, _EPOCH, _EPOCH_DATE
 
@@ -87,8 +89,24 @@ def _each_field(converters: list[Convert], build: Callable[[Iterable[Any]], Any]
     return lambda values: build([convert(value) for convert, value in zip(converters, values, strict=True)])
 
 
-def _local_time(microseconds: int) -> datetime:
-    return datetime.fromtimestamp(microseconds // _MILLION).replace(microsecond=microseconds % _MILLION)
+def find_zone(name: str) -> tzinfo:
+    """The session's time zone, which is a region or an offset."""
+    offset = re.fullmatch(r"(?:UTC|GMT|UT)?([+-])(\d\d?):?(\d\d)?", name)
+    if not offset:
+        return ZoneInfo(name)
+    return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+
+
+def zone_for_rows(name: str) -> tzinfo:
+    """A moment is the same in any zone, so UTC will do for a name that only Java knows."""
+    try:
+        return find_zone(name)
+    except ZoneInfoNotFoundError:
+        return timezone.utc
+
+
+def _moment(microseconds: int, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(microseconds // _MILLION, zone).replace(microsecond=microseconds % _MILLION)
 
 
 _READERS: dict[str, Convert] = {
@@ -98,29 +116,27 @@ _READERS: dict[str, Convert] = {
     "decimal": Decimal,
     "tsu:": _CONVERTERS["tsu:"],
     "tsn:": _CONVERTERS["tsn:"],
-    "tsu:UTC": _local_time,
-    "tsn:UTC": lambda nanoseconds: _local_time(nanoseconds // 1000),
 }
+
+
+def _getter(position: int) -> property:
+    return property(lambda row: tuple.__getitem__(row, position))
 
 
 def _row_class(names: list[str]) -> Any:
     """PySpark's Row if the program uses it, with its names set once for all rows."""
     base = getattr(sys.modules.get("pyspark.sql.types"), "Row", Row)
-    getters = {
-        name: property(lambda row, get=tuple.__getitem__, at=names.index(name): get(row, at))  # type: ignore[misc]
-        for name in names
-        if not name.startswith("__") and not hasattr(base, name)
-    }
+    getters = {name: _getter(names.index(name)) for name in names if not (name.startswith("__") or hasattr(base, name))}
     return type("Row", (base,), {**getters, "__fields__": names, "__new__": tuple.__new__})
 
 
-def tuple_reader(field: Field) -> Convert:
-    return _each_field([reader(part) for part in field[2]], tuple)
+def tuple_reader(field: Field, zone: tzinfo | None = None) -> Convert:
+    return _each_field([reader(part, zone) for part in field[2]], tuple)
 
 
-def reader(field: Field, *, as_dicts: bool = False) -> Convert:
-    """From the engine's value. A struct becomes a Row, or a dict as in pandas."""
-    kind, parts = family(field), [reader(part, as_dicts=as_dicts) for part in field[2]]
+def reader(field: Field, zone: tzinfo | None = None, *, as_dicts: bool = False) -> Convert:
+    """From the engine's value. A struct becomes a Row, or a dict as in pandas. No zone means naive local time."""
+    kind, parts = family(field), [reader(part, zone, as_dicts=as_dicts) for part in field[2]]
     names = [part[0] for part in field[2]]
     if kind == "struct":
         build = (lambda values: dict(zip(names, values, strict=True))) if as_dicts else _row_class(names)
@@ -129,6 +145,8 @@ def reader(field: Field, *, as_dicts: bool = False) -> Convert:
         return _unless_null(lambda items: list(map(parts[0], items)))
     if kind == "map":
         return _unless_null(lambda both: dict(zip(map(parts[0], both[::2]), map(parts[1], both[1::2]), strict=True)))
+    if kind.endswith("UTC"):
+        return _unless_null(lambda ticks: _moment(ticks // 1000 if kind.startswith("tsn") else ticks, zone))
     return _unless_null(_READERS.get(kind))
 
 

@@ -85,10 +85,9 @@ def test_a_batch_read_has_sparks_columns(kafka, db):
         (None, None, topic, 0, 0, times[0], 0, None),
         (b"", b"\xff", topic, 1, 0, times[1], 0, [{"key": "a", "value": b"1"}, {"key": "a", "value": None}]),
     ]
-    db.sql(
-        f"CREATE TEMP VIEW v USING kafka OPTIONS (kafka.bootstrap.servers '{kafka.broker.address}', subscribe '{topic}')"
-    )
-    assert db.sql("SELECT * FROM v").columns == "key value topic partition offset timestamp timestampType".split()
+    db.sql(f"""CREATE TEMP VIEW v USING kafka
+        OPTIONS (kafka.bootstrap.servers '{kafka.broker.address}', subscribe '{topic}')""")
+    assert " ".join(db.sql("FROM v").columns) == "key value topic partition offset timestamp timestampType"
     assert db.sql("SELECT count(*) FROM v").fetchall() == [(2,)]
 
 
@@ -193,10 +192,9 @@ def test_the_backlog_of_a_slower_partition_is_not_late(kafka, db, trigger):
     topic = kafka.topic(partitions=2)
     kafka.send(topic, range(10, 20_000, 1000))
     kafka.send(topic, range(1, 20_000), partition=1)
-    timed = f"(SELECT timestamp_seconds(int(string(value))) AS ts FROM STREAM {kafka.table(topic, startingOffsets='earliest')})"
-    live = db.sql(
-        f"SELECT count(*) AS value FROM {timed} WATERMARK ts DELAY OF INTERVAL 1 SECOND GROUP BY window(ts, '1000 seconds')"
-    )
+    live = db.sql(f"""SELECT count(*) AS value FROM STREAM {kafka.table(topic, startingOffsets="earliest")}
+        WATERMARK timestamp_seconds(int(string(value))) AS ts DELAY OF INTERVAL 1 SECOND
+        GROUP BY window(ts, '1000 seconds')""")
     with live.start(counts := Numbers(), trigger=trigger) as query:
         query.process_all_available()
     assert counts == [1000] + [1001] * 18

@@ -11,13 +11,14 @@ from pathlib import Path
 from confluent_kafka import Producer
 
 SHELL = os.environ.get("HITHERTO_SHELL", Path(__file__).resolve().parents[2] / "build/release/hitherto")
+SCHEMA = "id BIGINT, symbol STRING, micros BIGINT, price INT"
 PARTITIONS = 2
 TICK_SECONDS = 0.01
 
 
 def events(broker, topic, *, stream=True):
     table = f"read_kafka(bootstrapServers => '{broker.address}', subscribe => '{topic}', startingOffsets => 'earliest')"
-    parsed = f"SELECT from_json(string(value), 'id BIGINT, symbol STRING, micros BIGINT, price INT') AS e FROM {'STREAM ' * stream}{table}"
+    parsed = f"SELECT from_json(string(value), '{SCHEMA}') AS e FROM {'STREAM ' * stream}{table}"
     rows = f"(SELECT e.id, e.symbol, timestamp_micros(e.micros) AS ts, e.price FROM ({parsed}))"
     return f"{rows} WATERMARK ts DELAY OF INTERVAL 1 SECOND"
 
@@ -49,6 +50,7 @@ class Market(threading.Thread):
         super().__init__(daemon=True)
         self.topics = [broker.create_topic(name, PARTITIONS) for name in ("trades", "quotes")]
         settings = {"enable.idempotence": True, "reconnect.backoff.max.ms": 500, "log_level": 0}
+        settings["queue.buffering.max.messages"] = 10**6
         self.producer = Producer({"bootstrap.servers": broker.address, **settings})
         self.rate, self.sent = rate, 0
         self.closing = threading.Event()
@@ -62,6 +64,7 @@ class Market(threading.Thread):
         for tick in itertools.count(1):
             if self.closing.wait(start + tick * TICK_SECONDS - time.monotonic()):
                 return
+            self.producer.poll(0)
             for number in range(self.sent, int(tick * TICK_SECONDS * self.rate)):
                 micros = 10**15 + number * 10**6 // self.rate
                 for topic in self.topics:

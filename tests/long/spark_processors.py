@@ -8,6 +8,8 @@ from pyspark.sql import Row
 from pyspark.sql.streaming import StatefulProcessor
 from pyspark.sql.types import ArrayType, LongType, StringType, StructField, StructType
 
+PLAIN_TEXT = {"id": object, "text": object}  # Spark cannot send the strings of pandas 3
+
 
 class AllStates(StatefulProcessor):
     def init(self, handle):
@@ -53,7 +55,7 @@ class Sessions(StatefulProcessor):
 
     def handleExpiredTimer(self, key, timerValues, expiredTimerInfo):
         times = (expiredTimerInfo.getExpiryTimeInMs(), timerValues.getCurrentWatermarkInMs())
-        yield Row(id=key[0], text=repr((times, list(self.handle.listTimers()), list(self.seen.get()))))
+        yield Row(id=key[0], text=repr((times, sorted(self.handle.listTimers()), list(self.seen.get()))))
         self.seen.clear()
 
 
@@ -83,10 +85,12 @@ class Frames(StatefulProcessor):
         self.total.update((total, frame["ts"].max()))
         self.handle.registerTimer(int(frame["ts"].max().timestamp() * 1000) + 4000)
         text = f"{total} {frame['n'].tolist()} {list(frame.columns)}"
-        yield pd.DataFrame({"text": text, "id": key[0], "at": frame["ts"], "n": frame["n"]})
+        yield pd.DataFrame({"text": text, "id": key[0], "at": frame["ts"], "n": frame["n"]}).astype(PLAIN_TEXT)
 
     def handleExpiredTimer(self, key, timerValues, expiredTimerInfo):
-        yield pd.DataFrame({"id": [key[0]], "text": ["quiet"], "at": [self.total.get()[1]], "n": [None]})
+        yield pd.DataFrame({"id": [key[0]], "text": ["quiet"], "at": [self.total.get()[1]], "n": [None]}).astype(
+            PLAIN_TEXT
+        )
 
 
 class Restamp(StatefulProcessor):

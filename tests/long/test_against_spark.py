@@ -38,7 +38,12 @@ def spark():
     os.environ.update(TZ="UTC", PYTHONPATH=str(Path(__file__).parent))
     time.tzset()
     provider = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-    with spark_session({"spark.sql.streaming.stateStore.providerClass": provider}) as session:
+    settings = {
+        "spark.sql.streaming.stateStore.providerClass": provider,
+        "spark.python.authenticate.socketTimeout": "120s",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    with spark_session(settings) as session:
         yield session
 
 

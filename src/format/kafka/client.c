@@ -112,7 +112,7 @@ status kafka_client_open(ctx *cx, arena *scope, const file_request *request, con
                          kafka_client **out) {
     option_list given;
     int64_t patience = DEFAULT_PATIENCE_MS;
-    TRY(kafka_properties(cx, scope, request, setup->role, &given));
+    TRY(kafka_properties(cx, scope, request, &given));
     TRY(option_integer(cx, request, "kafka.max.block.ms", 0, &patience));
     TRY(option_integer(cx, request, "kafka.default.api.timeout.ms", 0, &patience));
     kafka_client *self;

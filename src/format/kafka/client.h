@@ -58,8 +58,7 @@ MUST_USE status kafka_topic_open(ctx *cx, arena *scope, kafka_client *self, str 
 MUST_USE status kafka_check_topic_name(ctx *cx, str name);
 
 /* properties.c: the `kafka.*` options in librdkafka's words, with NUL-terminated names and values. */
-MUST_USE status kafka_properties(ctx *cx, arena *scope, const file_request *request, rd_kafka_type_t role,
-                                 option_list *out);
+MUST_USE status kafka_properties(ctx *cx, arena *scope, const file_request *request, option_list *out);
 
 /* Refuses options that are neither `known`, a list that ends with NULL, nor start with "kafka.". */
 MUST_USE status kafka_refuse_other_options(ctx *cx, const file_request *request, const char *const *known);

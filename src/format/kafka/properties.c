@@ -174,13 +174,11 @@ static status check_mechanism(ctx *cx, const file_request *request) {
                 "A server's clients may log in to Kafka only with the `kafka.sasl.mechanism` PLAIN or SCRAM.");
 }
 
-status kafka_properties(ctx *cx, arena *scope, const file_request *request, rd_kafka_type_t role, option_list *out) {
-    str servers = {0}, unused;
+status kafka_properties(ctx *cx, arena *scope, const file_request *request, option_list *out) {
+    str servers = {0};
     option_find(request, "kafka.bootstrap.servers", &servers);
     if (str_trim(servers).size == 0)
         return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Kafka needs the option `kafka.bootstrap.servers`.");
-    if (role == RD_KAFKA_CONSUMER && option_find(request, "kafka.transactional.id", &unused))
-        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "The option `kafka.transactional.id` belongs to the sink.");
     TRY(check_brokers(cx, servers, NOWHERE));
     if (cx->runtime->access) TRY(check_mechanism(cx, request));
     *out = (option_list){0};

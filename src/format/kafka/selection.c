@@ -190,7 +190,9 @@ status kafka_select(ctx *cx, arena *scope, const file_request *request, int64_t 
     option_list properties;
     int64_t patience = DEFAULT_OUTAGE_PATIENCE_MS;
     TRY(kafka_refuse_other_options(cx, request, KNOWN_OPTIONS));
-    TRY(kafka_properties(cx, scope, request, RD_KAFKA_CONSUMER, &properties));
+    TRY(kafka_properties(cx, scope, request, &properties));
+    if (option_find(request, "kafka.transactional.id", &(str){0}))
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "The option `kafka.transactional.id` belongs to the sink.");
     TRY(option_boolean(cx, request, "failOnDataLoss", &out->fails_on_loss));
     TRY(option_boolean(cx, request, "includeHeaders", &out->has_headers));
     TRY(option_integer(cx, request, "kafkaConsumer.pollTimeoutMs", 0, &patience));

@@ -43,4 +43,4 @@ MUST_USE status producer_drain(ctx *cx, kafka_producer *self, const delivery_tal
 MUST_USE status transaction_init(ctx *cx, kafka_producer *self);
 MUST_USE status transaction_begin(ctx *cx, kafka_producer *self);
 MUST_USE status transaction_commit(ctx *cx, kafka_producer *self, str ledger, uint64_t epoch);
-MUST_USE status transaction_last_epoch(ctx *cx, kafka_producer *self, str ledger, uint64_t *out);
+MUST_USE status transaction_last_epoch(ctx *cx, const file_request *request, str ledger, uint64_t *out);

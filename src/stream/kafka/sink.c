@@ -212,7 +212,7 @@ static status open_transactional(ctx *cx, arena *scope, kafka_sink *self, const 
         self->lanes[i].producer = &self->producers[i];
     }
     TRY(str_format(scope, &self->ledger, "%.*s-%.*s", STR_ARGS(name), STR_ARGS(request->query_id)));
-    return transaction_last_epoch(cx, &self->producers[0], self->ledger, &self->base.committed);
+    return transaction_last_epoch(cx, target, self->ledger, &self->base.committed);
 }
 
 status kafka_sink_open(ctx *cx, arena *scope, const sink_request *request, stream_sink **out) {

@@ -69,48 +69,37 @@ status transaction_commit(ctx *cx, kafka_producer *self, str ledger, uint64_t ep
     return OK;
 }
 
-typedef struct ledger_request {
-    str group;
-    uint64_t last_epoch;
-} ledger_request;
-
-static rd_kafka_resp_err_t read_ledger(rd_kafka_event_t *answer, ledger_request *request) {
-    if (rd_kafka_event_error(answer)) return rd_kafka_event_error(answer);
-    size_t count;
-    const rd_kafka_group_result_t **groups =
-        rd_kafka_ListConsumerGroupOffsets_result_groups(rd_kafka_event_ListConsumerGroupOffsets_result(answer), &count);
-    if (count != 1) return RD_KAFKA_RESP_ERR__BAD_MSG;
-    const rd_kafka_error_t *refusal = rd_kafka_group_result_error(groups[0]);
-    if (refusal) return rd_kafka_error_code(refusal);
-    const rd_kafka_topic_partition_list_t *offsets = rd_kafka_group_result_partitions(groups[0]);
-    for (int i = 0; offsets && i < offsets->cnt; i++) {
-        if (offsets->elems[i].err) return offsets->elems[i].err;
-        request->last_epoch = (uint64_t)int64_max((int64_t)request->last_epoch, offsets->elems[i].offset);
+/* A row may name its own topic, so the mark can be on any. */
+static rd_kafka_resp_err_t ask_ledger(kafka_client *client, void *last_epoch, int timeout) {
+    const rd_kafka_metadata_t *cluster;
+    rd_kafka_resp_err_t code = rd_kafka_metadata(client->handle, true, NULL, &cluster, timeout);
+    if (code) return code;
+    rd_kafka_topic_partition_list_t *marks = rd_kafka_topic_partition_list_new(cluster->topic_cnt);
+    for (int i = 0; i < cluster->topic_cnt; i++)
+        rd_kafka_topic_partition_list_add(marks, cluster->topics[i].topic, 0);
+    rd_kafka_metadata_destroy(cluster);
+    if (marks->cnt) code = rd_kafka_committed(client->handle, marks, timeout);
+    int64_t *last = last_epoch;
+    for (int i = 0; !code && i < marks->cnt; i++) {
+        code = marks->elems[i].err;
+        *last = int64_max(*last, marks->elems[i].offset);
     }
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
-}
-
-static rd_kafka_resp_err_t ask_ledger(kafka_client *client, void *argument, int timeout) {
-    ledger_request *request = argument;
-    rd_kafka_queue_t *answers = rd_kafka_queue_new(client->handle);
-    rd_kafka_ListConsumerGroupOffsets_t *asked = rd_kafka_ListConsumerGroupOffsets_new(request->group.data, NULL);
-    rd_kafka_AdminOptions_t *options =
-        rd_kafka_AdminOptions_new(client->handle, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS);
-    rd_kafka_AdminOptions_set_request_timeout(options, timeout, NULL, 0);
-    rd_kafka_AdminOptions_set_require_stable_offsets(options, true);
-    rd_kafka_ListConsumerGroupOffsets(client->handle, &asked, 1, options, answers);
-    rd_kafka_event_t *answer = rd_kafka_queue_poll(answers, -1);
-    rd_kafka_resp_err_t code = answer ? read_ledger(answer, request) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    rd_kafka_event_destroy(answer);
-    rd_kafka_AdminOptions_destroy(options);
-    rd_kafka_ListConsumerGroupOffsets_destroy(asked);
-    rd_kafka_queue_destroy(answers);
+    rd_kafka_topic_partition_list_destroy(marks);
     return code;
 }
 
-status transaction_last_epoch(ctx *cx, kafka_producer *self, str ledger, uint64_t *out) {
-    ledger_request request = {ledger};
-    TRY(kafka_request(cx, self->client, "find the last transaction", ask_ledger, &request));
-    *out = request.last_epoch;
+/* This takes a consumer: in librdkafka 2.0 the admin call for it crashes while the group's coordinator is starting. */
+status transaction_last_epoch(ctx *cx, const file_request *request, str ledger, uint64_t *out) {
+    option fixed[] = {{STR("group.id"), ledger},
+                      {STR("enable.auto.commit"), STR("false")},
+                      {STR("isolation.level"), STR("read_committed")}};
+    kafka_setup setup = {RD_KAFKA_CONSUMER, .fixed = {fixed, COUNT_OF(fixed)}};
+    arena_mark mark = arena_save(&cx->scratch);
+    kafka_client *client;
+    int64_t last = 0;
+    TRY(kafka_client_open(cx, &cx->scratch, request, &setup, &client));
+    TRY(kafka_request(cx, client, "find the last transaction", ask_ledger, &last));
+    arena_rewind(&cx->scratch, mark);
+    *out = (uint64_t)last;
     return OK;
 }
