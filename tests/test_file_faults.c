@@ -122,7 +122,7 @@ static void arrange_fault(hitherto_connection *connection, bool in_memory, size_
 
 /* Showing a command's empty result would allocate, and so could fail after the command had succeeded. */
 static char *attempt(hitherto_connection *connection, const char *sql) {
-    if (strncmp(sql, "COPY", strlen("COPY")) != 0) return test_query(connection, sql, false, NULL);
+    if (strncmp(sql, "SELECT", strlen("SELECT")) == 0) return test_query(connection, sql, false, NULL);
     hitherto_result *result;
     hitherto_error *error = hitherto_sql(connection, sql, strlen(sql), &result);
     char *answer =
@@ -187,6 +187,28 @@ static void test_spilling_faults(const char *folder) {
     hitherto_close(connection);
 }
 
+static void test_table_faults(const char *folder, bool in_memory) {
+    static const char *const statements[] = {
+        "INSERT INTO t VALUES (3, 'a'), (4, 'b')",
+        "MERGE INTO t USING (SELECT 3 AS n) s ON t.n = s.n WHEN MATCHED THEN UPDATE SET n = 30",
+        "CREATE OR REPLACE TABLE t AS SELECT sum(n) AS n FROM t",
+    };
+    char *options = test_format("hitherto.threads=2 spark.sql.warehouse.dir=%s", folder);
+    hitherto_connection *connection = test_connect(options);
+    expect_answer(connection,
+                  "CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (delta.checkpointInterval = 1) AS "
+                  "SELECT 1 AS n, 'a' AS p",
+                  "");
+    for (size_t i = 0; i < COUNT_OF(statements); i++)
+        fail_in_turn(connection, in_memory, statements[i], "", "SELECT * FROM t ORDER BY n");
+    char *total = test_query(connection, "SELECT 35L AS n", false, NULL);
+    expect_answer(connection, "SELECT * FROM t", total);
+    expect_answer(connection, "DROP TABLE t", "");
+    free(total);
+    free(options);
+    hitherto_close(connection);
+}
+
 int main(void) {
     char folder[] = "/tmp/hitherto-test-XXXXXX";
     if (!mkdtemp(folder)) abort();
@@ -194,6 +216,7 @@ int main(void) {
     test_spilling_faults(folder);
     for (int in_memory = 0; in_memory < 2; in_memory++) {
         test_faults(folder, in_memory, "rows.parquet", rows_sql);
+        test_table_faults(folder, in_memory);
         test_faults(folder, in_memory, "rows.arrow", rows_sql);
         test_faults(folder, in_memory, "rows.csv.gz", "SELECT id, concat('s', id) AS symbol FROM range(40)");
     }

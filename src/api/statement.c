@@ -13,7 +13,7 @@ typedef struct statement_request {
     void *argument;
 } statement_request;
 
-static status describe_columns(hitherto_result *result) {
+status result_describe(hitherto_result *result) {
     column_list columns = result->plan->columns;
     field *fields;
     TRY(NEW(&result->scope, fields, columns.count));
@@ -46,7 +46,7 @@ static status prepare(ctx *cx, arena *scope, void *argument) {
     binder b = {.cx = cx, .scope = &result->scope, .catalog = &result->connection->catalog};
     TRY(request->source(&b, request->argument, &written));
     TRY(statement_run(&b, scope, &written, result));
-    return result->plan ? describe_columns(result) : OK;
+    return result->plan && !result->type_names ? result_describe(result) : OK;
 }
 
 typedef struct sql_request {

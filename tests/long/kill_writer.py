@@ -29,8 +29,9 @@ def step(version, rows):
         return "UPDATE t SET v = v + 1 WHERE k % 2 = 0", {k: v + (k % 2 == 0) for k, v in rows.items()}
     if kind == 5:
         merged = source.replace(f"range({first},", f"range({first - 4 * ROWS},")
+        clauses = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
         return (
-            f"MERGE INTO t USING ({merged}) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+            f"MERGE INTO t USING ({merged}) s ON t.k = s.k {clauses}",
             rows | dict.fromkeys(range(first - 4 * ROWS, first + ROWS), version),
         )
     if kind == 6:

@@ -248,7 +248,7 @@ def test_definitions_outlive_the_connection(db, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "statement, error_class",
+    ("statement", "error_class"),
     [
         ("CREATE TABLE `../out` (n INT)", "INVALID_SCHEMA_OR_RELATION_NAME"),
         ("CREATE SCHEMA `..`", "INVALID_SCHEMA_OR_RELATION_NAME"),

@@ -3,6 +3,23 @@
 #include "catalog/memory_table.h"
 #include "plan/bind_change.h"
 
+static size_t count_all(const size_t counts[ROW_ACTIONS]) {
+    return counts[ROW_UPDATE] + counts[ROW_DELETE] + counts[ROW_INSERT];
+}
+
+/* Before anything is changed, so that a statement which took effect cannot fail after all. */
+static status answer_counts(const command_run *run, const row_changes *changes) {
+    bool merges = run->written->change->source != NULL;
+    TRY(answer_start(
+        run,
+        merges ? "num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows BIGINT"
+               : "num_affected_rows BIGINT"));
+    TRY(answer_add_count(run, count_all(changes->counts)));
+    for (size_t action = 0; action < ROW_ACTIONS && merges; action++)
+        TRY(answer_add_count(run, changes->counts[action]));
+    return result_describe(run->result);
+}
+
 static status find_changes(const command_run *run, const write_target *target, const table *rows, size_t file_count,
                            row_changes *out) {
     const ast_table_change *change = run->written->change;
@@ -16,17 +33,14 @@ static status find_changes(const command_run *run, const write_target *target, c
     flow *changes;
     TRY(bind_change(run->b, &named, change, &query, &layout));
     TRY(start_query(run, query, &changes));
-    return row_changes_collect(run->cx, run->scope, layout, file_count, changes, out);
+    TRY(row_changes_collect(run->cx, run->scope, layout, file_count, changes, out));
+    return answer_counts(run, out);
 }
 
 static status start_new_rows(const command_run *run, const row_changes *changes, const table *old_rows,
                              index_list files, flow **out) {
     TRY(scan_whole(run->cx, run->scope, old_rows, out));
     return row_changes_apply(run->scope, changes, files, *out, out);
-}
-
-static size_t count_all(const size_t counts[ROW_ACTIONS]) {
-    return counts[ROW_UPDATE] + counts[ROW_DELETE] + counts[ROW_INSERT];
 }
 
 static status change_in_memory(const command_run *run, const write_target *target, row_changes *changes) {
@@ -81,14 +95,5 @@ status run_row_change(const command_run *run) {
     write_target target;
     row_changes changes = {0};
     TRY(open_target(run, TARGET_REWRITTEN, &target));
-    TRY(target.delta ? change_files(run, &target, &changes) : change_in_memory(run, &target, &changes));
-    bool merges = run->written->change->source != NULL;
-    TRY(answer_start(
-        run,
-        merges ? "num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows BIGINT"
-               : "num_affected_rows BIGINT"));
-    TRY(answer_add_count(run, count_all(changes.counts)));
-    for (size_t action = 0; action < ROW_ACTIONS && merges; action++)
-        TRY(answer_add_count(run, changes.counts[action]));
-    return OK;
+    return target.delta ? change_files(run, &target, &changes) : change_in_memory(run, &target, &changes);
 }

@@ -24,6 +24,9 @@ MUST_USE status answer_add_value(const command_run *run, datum value); /* of its
 MUST_USE status answer_add_count(const command_run *run, size_t value);
 MUST_USE status answer_add_pair(const command_run *run, str first, str second);
 
+/* statement.c. Completes a result from its plan, which is otherwise done after the command. */
+MUST_USE status result_describe(hitherto_result *result);
+
 /* target.c */
 typedef struct write_target {
     catalog_entry *entry;
