@@ -2,7 +2,12 @@
  * Method: parts are cut after reading, so that their size does not depend on how many rows a morsel has. */
 #include "format/file_writer.h"
 
-enum { LEAST_WAVE_ROWS_PER_THREAD = 1 << 19, MOST_MORSELS_PER_THREAD = 8, WAVE_BYTES_PER_THREAD = 128 << 20 };
+enum {
+    LEAST_WAVE_ROWS_PER_THREAD = 1 << 19,
+    MOST_MORSELS_PER_THREAD = 8,
+    WIDE_ROW_BYTES = 256,
+    WAVE_BYTES_PER_THREAD = 128 << 20
+};
 
 typedef struct wave {
     file_writer *writer;
@@ -36,9 +41,12 @@ static status read_wave(ctx *cx, wave *current, flow *source, size_t *next) {
     size_t threads = cx->settings->threads, wanted = current->writer->part_rows * threads;
     wanted = size_max(wanted, LEAST_WAVE_ROWS_PER_THREAD * threads);
     size_t rows_per_morsel = size_max(1, source->row_estimate / source->morsel_count);
-    size_t step = threads * size_min(divide_up(current->writer->part_rows, rows_per_morsel), MOST_MORSELS_PER_THREAD);
-    if (source->backwards) step = source->morsel_count;
     memory *budget = cx->runtime->budget;
+    /* Memory is looked at only between steps, so a small budget takes small ones. */
+    size_t step_rows =
+        size_min(current->writer->part_rows, divide_up(memory_limit(budget) / 8, threads * WIDE_ROW_BYTES));
+    size_t step = threads * size_min(divide_up(step_rows, rows_per_morsel), MOST_MORSELS_PER_THREAD);
+    if (source->backwards) step = source->morsel_count;
     size_t most_bytes = memory_used(budget) + size_min(threads * WAVE_BYTES_PER_THREAD, memory_limit(budget) / 8);
     size_t row_count = 0;
     do {
