@@ -60,7 +60,7 @@ static status open_query(reader *self) {
 }
 
 static status run_wave(ctx *cx, reader *self) {
-    size_t threads = self->run.cx->settings->threads, left = self->rows->morsel_count - self->wave_start;
+    size_t threads = cx->settings->threads, left = self->rows->morsel_count - self->wave_start;
     size_t size = self->at_once ? left : size_min(left, threads * WAVE_MORSELS_PER_THREAD);
     TRY(NEW(&self->wave, self->outputs, size));
     TRY(arena_children(&self->wave, threads, &self->worker_arenas));

@@ -168,7 +168,7 @@ MUST_USE status inputs_take(ctx *cx, stream_query *self, int64_t now, bool thoro
 MUST_USE status flow_counted(arena *scope, flow *rows, atomic_size_t *count, flow **out);
 
 /* outlet.c */
-void outlet_init(stream_query *self, stream_sink *sink);
+void outlet_init(stream_query *query, stream_sink *sink);
 MUST_USE status write_stored(ctx *cx, stream_query *self, stream_sink *sink, const row_store *store, uint64_t batch_id);
 MUST_USE status outlet_cut(ctx *cx, stream_query *self);
 MUST_USE status run_writer(ctx *cx, stream_query *self);
@@ -186,7 +186,7 @@ MUST_USE status rejects_flush(ctx *cx, stream_query *self);
 MUST_USE status rejects_take_record(ctx *cx, str path, str record);
 
 /* Warns now and then, and whenever `now` is NEVER. Gives the time at which a warning that it holds back is due. */
-int64_t rejects_warn(stream_query *self, int64_t now);
+int64_t rejects_warn(stream_query *query, int64_t now);
 
 /* progress.c */
 void status_publish(stream_query *self, bool is_stepping, bool has_more);

@@ -175,6 +175,16 @@ def test_an_interval_trigger_gathers_pushes_into_one_step(db, feed):
     assert [report["batchId"] for report in query.recent_progress] == [0, 1]
 
 
+def test_a_forward_match_against_a_table_keeps_the_order(db, feed):
+    db.register("q", ticks(range(0, 300_001, 10)))
+    feed.push(ticks(range(300_000)))
+    feed.close()
+    live = db.sql("SELECT t.v, q.v AS next FROM STREAM t ASOF JOIN q MATCH_CONDITION (t.ts <= q.ts)")
+    joined = pyarrow.table(live)
+    assert numpy.array_equal(joined["v"], numpy.arange(300_000))
+    assert numpy.array_equal(joined["next"], (numpy.arange(300_000) + 9) // 10 * 10)
+
+
 def test_the_status_names_the_input_that_is_waited_for(db, feed):
     quotes, rows = db.input_stream("q", TICK), Collected()
     with db.sql(AS_OF).start(rows) as query:
