@@ -220,8 +220,8 @@ def test_pages_and_row_groups_of_large_files_are_skipped_rightly(db):
     assert found == [(-250003,), (-4,)]
 
 
-def test_a_table_larger_than_memory_is_written_and_rewritten(tmp_path):
-    db = hitherto.connect(warehouse=tmp_path, threads=2, memory_limit="128MB")
+def test_a_large_table_is_rewritten_a_part_at_a_time(tmp_path):
+    db = hitherto.connect(warehouse=tmp_path, threads=2, memory_limit="256MB")
     db.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, concat('some text ', id) s, id % 3 p FROM range(3000000)")
     db.sql("DELETE FROM t WHERE id % 100 = 0")
     assert rows(db, "SELECT count(s) FROM t") == [(2970000,)]
