@@ -2,13 +2,13 @@
 
 #include "base/file.h"
 #include "format/bytes.h"
-#include "format/snappy.h"
 
 #include <brotli/decode.h>
 #include <endian.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
+#include <snappy-c.h>
 #include <zstd.h>
 
 enum { GZIP_LEVEL = 4, ZSTD_LEVEL = 3 };
@@ -105,7 +105,7 @@ static bool expand(codec_state *state, codec method, str block, char *out, size_
     case CODEC_NONE:
         if (size && block.size == size) memcpy(out, block.data, size);
         return block.size == size;
-    case CODEC_SNAPPY: return snappy_expand(block, out, size);
+    case CODEC_SNAPPY: return snappy_uncompress(block.data, block.size, out, &made) == SNAPPY_OK && made == size;
     case CODEC_GZIP: return expand_gzip(state->inflater, block, out, size);
     case CODEC_ZSTD: return ZSTD_decompressDCtx(state->zstd_expander, out, size, block.data, block.size) == size;
     case CODEC_BROTLI:
@@ -141,7 +141,7 @@ bool codec_find(str name, codec *out) {
 
 static size_t most_compressed(codec method, size_t size) {
     switch (method) {
-    case CODEC_SNAPPY: return snappy_most_compressed(size);
+    case CODEC_SNAPPY: return snappy_max_compressed_length(size);
     case CODEC_GZIP: return libdeflate_gzip_compress_bound(NULL, size);
     case CODEC_ZSTD: return ZSTD_compressBound(size);
     case CODEC_LZ4_FRAME: return LZ4F_compressFrameBound(size, NULL);
@@ -151,9 +151,9 @@ static size_t most_compressed(codec method, size_t size) {
 
 /* Gives 0 if the library runs out of memory. */
 static size_t compress_into(codec_state *state, codec method, str plain, char *out, size_t capacity) {
-    size_t size;
+    size_t size = capacity;
     switch (method) {
-    case CODEC_SNAPPY: return snappy_compress(plain, out);
+    case CODEC_SNAPPY: return snappy_compress(plain.data, plain.size, out, &size) == SNAPPY_OK ? size : 0;
     case CODEC_GZIP:
         if (!state->deflater) state->deflater = libdeflate_alloc_compressor(GZIP_LEVEL);
         return state->deflater ? libdeflate_gzip_compress(state->deflater, plain.data, plain.size, out, capacity) : 0;
