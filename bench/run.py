@@ -15,6 +15,7 @@ SUITES = [
     "queries",
     "spill",
     "tables",
+    "joins",
     "streams",
     "live",
     "cluster",

@@ -3,6 +3,7 @@
 from . import _native
 from ._connection import Connection, connect
 from ._error import Error
+from ._merge_asof import merge_asof
 from ._result import Result
 from ._rows import Row
 from ._stream import Batches, InputStream, Query, StreamWarning
@@ -19,5 +20,6 @@ __all__ = [
     "Row",
     "StreamWarning",
     "connect",
+    "merge_asof",
 ]
 __version__ = _native.version()

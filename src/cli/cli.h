@@ -51,6 +51,9 @@ hitherto_error *visit_strings(hitherto_result *result, size_t column, string_vis
 /* stream.c: runs a streaming query until it ends, or until Ctrl-C or SIGTERM stops it. */
 hitherto_error *run_stream(shell *sh, hitherto_result *result);
 
+/* asof.c: argv[0] is the word "asof". */
+bool run_asof(shell *sh, int argc, char **argv);
+
 /* progress.c */
 void progress_start(progress_bar *bar, const hitherto_connection *connection);
 void progress_stop(progress_bar *bar); /* wipes it; does nothing if it is not running */

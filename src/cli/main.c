@@ -10,6 +10,7 @@
 
 static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
                             "Runs Spark SQL from -e, -f or standard input, or at a prompt.\n"
+                            "'hitherto asof --help' tells how to join two files without SQL.\n"
                             "\n"
                             "  -e SQL                 run these statements\n"
                             "  -f FILE                run the statements in a file\n"
@@ -139,6 +140,8 @@ static bool run(shell *sh, int argc, char **argv) {
         if (!apply_option(sh, option, argv[at])) return false;
         has_scripts |= option == 'e' || option == 'f';
     }
+    if (optind < argc && !has_scripts && strcmp(argv[optind], "asof") == 0)
+        return run_asof(sh, argc - optind, argv + optind);
     if (optind < argc) return refuse("SQL goes after -e, and a file after -f", argv[optind]);
     if (has_scripts) return run_scripts(sh, argc, argv);
     return isatty(STDIN_FILENO) ? run_prompt(sh) : script_read(sh, STDIN_FILENO, "standard input");

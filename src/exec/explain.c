@@ -3,7 +3,7 @@
 
 typedef struct node_profile {
     stage base;
-    const plan *node;
+    const plan *node, *stand_in;
     atomic_size_t rows, morsels_read, spilled_bytes;
     double opening_seconds;
     text notes;
@@ -12,12 +12,31 @@ typedef struct node_profile {
 
 typedef struct profile {
     LIST(node_profile *) nodes;
+    arena *scope; /* which outlasts an operator that is freed early */
 } profile;
 
 static node_profile *find_profile(const profile *all, const plan *node) {
     for (size_t i = 0; all && i < all->nodes.count; i++)
-        if (all->nodes.items[i]->node == node) return all->nodes.items[i];
+        if (all->nodes.items[i]->node == node || all->nodes.items[i]->stand_in == node) return all->nodes.items[i];
     return NULL;
+}
+
+static status add_profile(profile *all, const plan *node, node_profile **out) {
+    TRY(NEW(all->scope, *out, 1));
+    (*out)->node = node;
+    (*out)->notes.scope = all->scope;
+    return PUSH(all->scope, &all->nodes, *out);
+}
+
+status explain_stand_in(execution *run, const plan *node, const plan *stand_in, size_t rows) {
+    if (!run->profile) return OK;
+    node_profile *found = find_profile(run->profile, node);
+    if (!found) {
+        TRY(add_profile(run->profile, node, &found));
+        found->rows = rows;
+    }
+    found->stand_in = stand_in;
+    return OK;
 }
 
 status explain_note(execution *run, const plan *node, const char *note) {
@@ -60,10 +79,7 @@ static status sift_input(arena *scope, flow *self, const sieve *by) {
 status open_profiled(execution *run, const plan *node, status (*open)(execution *, const plan *, flow **), flow **out) {
     if (find_profile(run->profile, node)) return open(run, node, out); /* a node that runs again is counted once */
     node_profile *counters;
-    TRY(NEW(run->scope, counters, 1));
-    counters->node = node;
-    counters->notes.scope = run->scope;
-    TRY(PUSH(run->scope, &run->profile->nodes, counters));
+    TRY(add_profile(run->profile, node, &counters));
     double start = clock_seconds();
     flow *opened;
     TRY(open(run, node, &opened));
@@ -113,7 +129,7 @@ static status discard(ctx *cx, void *sink, size_t morsel, const batch *rows) {
 }
 
 status explain_plan(ctx *cx, arena *scope, const plan *root, bool analyze, str *out) {
-    profile measured = {0};
+    profile measured = {.scope = scope};
     double start = clock_seconds();
     if (analyze) {
         flow *rows;

@@ -65,6 +65,9 @@ bool morsel_may_satisfy(const flow *input, size_t morsel, column_list columns, c
 /* Under EXPLAIN ANALYZE, adds to the node's line: the method that it chose, say. */
 MUST_USE status explain_note(execution *run, const plan *node, const char *note);
 
+/* Lets notes on `stand_in` go to the node that it is run for. A node that is not opened itself shows `rows`. */
+MUST_USE status explain_stand_in(execution *run, const plan *node, const plan *stand_in, size_t rows);
+
 /* NULL unless the plan runs under EXPLAIN ANALYZE. */
 scan_meter *explain_meter(const execution *run, const plan *node);
 atomic_size_t *explain_spill_meter(const execution *run, const plan *node); /* of the bytes written */

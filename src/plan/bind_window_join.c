@@ -86,6 +86,9 @@ static status read_aggregate(void *state, expr *e, expr **replacement) {
         return fail(b->cx, ERR_MISSING_AGGREGATION, e->at,
                     "`%.*s` is of the right table, so it must be inside an aggregate.", STR_ARGS(e->name));
     if (e->kind != EXPR_CALL || e->function->kind != FUNCTION_AGGREGATE) return OK;
+    if (e->distinct)
+        return fail(b->cx, ERR_DISTINCT_WINDOW_FUNCTION_UNSUPPORTED, e->at,
+                    "An aggregate of a WINDOW JOIN cannot be DISTINCT. size(collect_set(x)) counts distinct values.");
     if (!expr_uses_only(e, right))
         return fail(b->cx, ERR_UNSUPPORTED_EXPR_FOR_OPERATOR, e->at,
                     "An aggregate of a WINDOW JOIN reads only the right table. Use the left one outside it, as in "

@@ -14,7 +14,8 @@ bool at_join_keyword(const parser *p) {
 }
 
 status parse_table_alias(parser *p, ast_query **relation) {
-    if (!skip(p, "AS") && (!can_be_bare_alias(p) || at_join_keyword(p) || at_nearest_by(p) || looking_at(p, "SELECT") ||
+    bool may_be_alias = can_be_bare_alias(p) || looking_at(p, "WINDOW JOIN");
+    if (!skip(p, "AS") && (!may_be_alias || at_join_keyword(p) || at_nearest_by(p) || looking_at(p, "SELECT") ||
                            looking_at(p, "DROP DUPLICATES") || at_resample(p)))
         return OK;
     TRY(new_query(p, QUERY_ALIAS, p->next, *relation, relation));

@@ -10,7 +10,7 @@ enum {
 typedef status (*method_fn)(asof_join *join, flow **out);
 
 static status use(asof_join *join, const char *name, method_fn open, flow **out) {
-    TRY(explain_note(join->run, join->explained, name));
+    TRY(explain_note(join->run, join->node, name));
     return open(join, out);
 }
 
@@ -55,7 +55,7 @@ static status join_small_left(asof_join *join, flow **out) {
 static status join_collected(asof_join *join, flow **out) {
     if (side_is_ordered(&join->left) && side_is_ordered(&join->right)) return sweep(join, out);
     TRY(open_runs(join, out));
-    return *out ? explain_note(join->run, join->explained, "index right, in place") : partition(join, out);
+    return *out ? explain_note(join->run, join->node, "index right, in place") : partition(join, out);
 }
 
 /* A side is read whole only when what is known so far does not settle the method. */
@@ -66,7 +66,6 @@ static status choose_method(asof_join *join, flow **out) {
     if (!right->collected && right->row_count <= cached_rows(join)) TRY(side_collect(right));
     if (right->collected && right->row_count <= cached_rows(join)) return index_right(join, out);
     if (streams_in_order(left) && streams_in_order(right)) return sweep(join, out);
-    if (join->must_stream_right) return index_left(join, out);
     if (left->collected && right->collected) return join_collected(join, out);
     bool left_is_next = !left->collected && (right->collected || !streams_in_order(left));
     TRY(side_collect(left_is_next ? left : right));
@@ -90,7 +89,7 @@ status asof_join_create(execution *run, const plan *node, asof_join **out) {
     TRY(NEW(run->scope, join, 1));
     TRY(NEW(run->scope, join->run, 1));
     *join->run = *run;
-    join->node = join->explained = node;
+    join->node = node;
     join->left.join = join->right.join = join->left_keeper = join;
     join->left_time = match->left_time->type;
     join->right_time = match->right_time->type;
@@ -119,10 +118,14 @@ static status take_operand(asof_join *join, side *s, operand given) {
     return side_find_segments(s);
 }
 
+status asof_take_side(asof_join *join, side *s, flow *rows) {
+    return take_operand(join, s, operand_of(join, s, rows));
+}
+
 status asof_open_side(asof_join *join, side *s) {
     flow *rows;
     TRY(open_plan(join->run, plan_input(join->node, s == &join->right), &rows));
-    return take_operand(join, s, operand_of(join, s, rows));
+    return asof_take_side(join, s, rows);
 }
 
 static bool must_index_right(const asof_join *join) {
@@ -166,12 +169,12 @@ status asof_open_flows(execution *run, const plan *node, asof_inputs inputs, flo
     return asof_open_method(join, out);
 }
 
-/* Leaves *out NULL unless the right side's table has an index, or should. */
-static status open_with_kept_index(execution *run, const plan *node, flow *left, flow **out) {
+status open_with_kept_index(execution *run, const plan *node, flow *left, flow **out) {
     asof_join *join;
+    *out = NULL;
     if (!type_has_order_code(node->asof.left_time->type)) return OK;
     TRY(asof_join_create(run, node, &join));
-    TRY(take_operand(join, &join->left, operand_of(join, &join->left, left)));
+    TRY(asof_take_side(join, &join->left, left));
     TRY(use_kept_index(join));
     return join->kept ? asof_open_method(join, out) : OK;
 }

@@ -49,7 +49,7 @@ typedef struct right_index {
 
 typedef struct asof_join {
     execution *run;
-    const plan *node, *explained; /* the second gets the notes of EXPLAIN ANALYZE */
+    const plan *node;
     side left, right;
     type left_time, right_time;
     key_table *keys;
@@ -64,7 +64,6 @@ typedef struct asof_join {
     /* In a chain of joins with one left side. */
     struct asof_join *left_keeper; /* the join that owns it, or else this one */
     time_index *left_index;        /* the keeper's, once some join has needed it */
-    bool must_stream_right;
 } asof_join;
 
 static inline bool is_forward(const asof_join *join) {
@@ -104,7 +103,8 @@ static inline bool is_payload(const asof_join *join, column_id id) {
 
 /* asof.c: the steps of open_asof. */
 MUST_USE status asof_join_create(execution *run, const plan *node, asof_join **out);
-MUST_USE status asof_open_side(asof_join *join, side *s); /* for operands that have order codes */
+MUST_USE status asof_open_side(asof_join *join, side *s);             /* for operands that have order codes */
+MUST_USE status asof_take_side(asof_join *join, side *s, flow *rows); /* the same, with its input open */
 MUST_USE status asof_open_method(asof_join *join, flow **out);
 
 size_t asof_cached_rows(const ctx *cx); /* so many rows, or an index of them, stay in cache */
@@ -112,6 +112,9 @@ size_t asof_cached_rows(const ctx *cx); /* so many rows, or an index of them, st
 /* Once the left side is open: what an index of so many right rows would do for the join. */
 typedef enum index_need { INDEX_IS_NO_HELP, INDEX_HELPS, INDEX_IS_NEEDED } index_need;
 index_need asof_index_need(const asof_join *join, size_t right_rows);
+
+/* Leaves *out NULL unless the right side's table has an index, or should. */
+MUST_USE status open_with_kept_index(execution *run, const plan *node, flow *left, flow **out);
 
 /* kept_index.c. Sets join->kept, and stands in for opening the right side, if its table has an index or should. */
 MUST_USE status use_kept_index(asof_join *join);

@@ -325,20 +325,22 @@ static void compete(const uint32_t *entries, const piece_view *rows, size_t coun
     }
 }
 
-static void compete_both_ways(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
-                              neighbours *restrict gaps) {
+KEEP_SCALAR static void compete_both_ways(const uint32_t *entries, const piece_view *rows, size_t count,
+                                          const piece *upcoming, neighbours *restrict gaps) {
     const int64_t *times = rows->times;
     const uint32_t *tags = rows->tags;
     const record *next_records = upcoming->records;
     size_t next_count = next_records ? upcoming->count : 0;
     for (size_t i = 0; i < count; i++) {
         if (i < next_count) PREFETCH(next_records + i);
-        neighbours gap = gaps[entries[i]];
-        uint64_t is_last = -(uint64_t)(times[i] >= gap.before.time);
-        uint64_t is_first = -(uint64_t)((times[i] < gap.after.time) | (gap.after.tag == 0));
-        gaps[entries[i]] = (neighbours){
-            {int64_max(gap.before.time, times[i]), gap.before.tag ^ ((gap.before.tag ^ tags[i]) & is_last)},
-            {int64_min(gap.after.time, times[i]), gap.after.tag ^ ((gap.after.tag ^ tags[i]) & is_first)}};
+        contender *last = &gaps[entries[i]].before, *first = &gaps[entries[i]].after;
+        int64_t time = times[i];
+        uint64_t is_last = -(uint64_t)(time >= last->time);
+        uint64_t is_first = -(uint64_t)((time < first->time) | (first->tag == 0));
+        last->tag ^= (last->tag ^ tags[i]) & is_last;
+        last->time = int64_max(last->time, time);
+        first->tag ^= (first->tag ^ tags[i]) & is_first;
+        first->time = int64_min(first->time, time);
     }
 }
 

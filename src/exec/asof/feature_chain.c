@@ -4,7 +4,7 @@
  * Memory: the left rows, the columns that the joins add, and what one join needs. */
 #include "exec/asof/asof.h"
 
-enum { LABEL_BYTES_PER_ROW = 64, BYTES_PER_VALUE = 16, HELD_BYTES_PER_ROW = 64 };
+enum { WORKING_BYTES_PER_ROW = 64, LONG_VALUE_BYTES = 64 };
 
 typedef struct feature {
     plan node; /* the join as a LEFT one, with only the right columns that are needed */
@@ -38,22 +38,30 @@ static bool is_independent(const plan *top, const plan *link) {
     return true;
 }
 
+static size_t row_bytes(const plan *node) {
+    size_t bytes = WORKING_BYTES_PER_ROW;
+    for (size_t i = 0; i < node->columns.count; i++)
+        bytes += type_has_order_code(node->columns.items[i].type) ? sizeof(int64_t) : LONG_VALUE_BYTES;
+    return bytes;
+}
+
 /* Small tables are better indexed all at once, with the left rows streaming past them. */
 static const plan *find_labels(const ctx *cx, const plan *top) {
     size_t large = 0;
     const plan *node = top;
     for (; can_link(node) && is_independent(top, node); node = plan_input(node, 0))
         large += plan_rows_read(plan_input(node, 1)) > asof_cached_rows(cx);
-    size_t row_bytes = LABEL_BYTES_PER_ROW + top->columns.count * BYTES_PER_VALUE;
-    bool pays = large > 1 && plan_rows_read(top) != SIZE_MAX &&
-                memory_has_room(cx->runtime->budget, plan_rows_read(node), row_bytes);
-    return pays ? node : NULL;
+    if (large < 2 || plan_rows_read(top) == SIZE_MAX) return NULL;
+    return memory_has_room(cx->runtime->budget, plan_rows_read(node), row_bytes(top)) ? node : NULL;
 }
 
 static status add_feature(arena *scope, feature_chain *chain, const plan *node) {
     feature added = {.node = *node, .original = node, .witness = NOT_FOUND};
     column_list offered = plan_input(node, 1)->columns, *wanted = &added.node.columns;
     added.node.join = JOIN_LEFT;
+    added.node.inputs.count = added.node.inputs.capacity = 0;
+    TRY(PUSH(scope, &added.node.inputs, (plan *)chain->labels));
+    TRY(PUSH(scope, &added.node.inputs, plan_input(node, 1)));
     *wanted = (column_list){0};
     for (size_t i = 0; i < offered.count; i++) {
         bool is_witness = node->join == JOIN_INNER && offered.items[i].id == node->asof.right_time->column;
@@ -89,7 +97,7 @@ static status prepare_labels(execution *run, const feature_chain *chain, const p
     node->columns = chain->labels->columns;
     TRY(asof_join_create(run, node, out));
     TRY(store_scan(run->cx, run->scope, &chain->rows, &rows));
-    TRY(side_prepare(*out, &(*out)->left, rows, node->columns, node->asof.left_time));
+    TRY(asof_take_side(*out, &(*out)->left, rows));
     return side_collect(&(*out)->left);
 }
 
@@ -105,22 +113,33 @@ static status detach_batch(ctx *cx, stage *self, const batch *rows, receiver *to
     return emit(cx, to, &flat);
 }
 
-static status match_feature(execution *run, arena *lasting, asof_join *labels, feature *joined) {
+/* The left side that the joins share, prepared for the latest of them. */
+typedef struct shared_left {
+    execution run;
+    asof_join *owner;
+} shared_left;
+
+static status open_feature(execution *run, const feature_chain *chain, shared_left *shared, const plan *node,
+                           flow **out) {
+    flow *inputs[2];
+    TRY(store_scan(run->cx, run->scope, &chain->rows, &inputs[0]));
+    TRY(open_with_kept_index(run, node, inputs[0], out));
+    if (*out) return OK;
+    TRY(open_plan(run, plan_input(node, 1), &inputs[1]));
+    if (!memory_has_room(run->scope->budget, inputs[1]->row_estimate, row_bytes(node)))
+        return asof_within_budget(run, node, inputs, out);
+    if (!shared->owner || !have_same_left_side(shared->owner->node, node)) {
+        arena_free(shared->run.scope);
+        TRY(prepare_labels(&shared->run, chain, node, &shared->owner));
+    }
     asof_join *join;
-    flow *matches;
-    stage detached;
-    TRY(asof_join_create(run, &joined->node, &join));
-    join->explained = joined->original;
-    join->keys = labels->keys;
-    join->left = labels->left;
+    TRY(asof_join_create(run, node, &join));
+    join->keys = shared->owner->keys;
+    join->left = shared->owner->left;
     join->left.join = join;
-    join->left_keeper = labels;
-    TRY(explain_note(run, joined->original, "shared left"));
-    TRY(asof_open_side(join, &join->right));
-    join->must_stream_right = !memory_has_room(run->scope->budget, join->right.row_count, HELD_BYTES_PER_ROW);
-    TRY(asof_open_method(join, &matches));
-    stage_init(&detached, matches, detach_batch);
-    return store_collect(run->cx, lasting, &detached.base, &joined->values);
+    join->left_keeper = shared->owner;
+    TRY(asof_take_side(join, &join->right, inputs[1]));
+    return asof_open_method(join, out);
 }
 
 static status line_up(arena *scope, batch_list labels, feature *joined) {
@@ -135,21 +154,23 @@ static status line_up(arena *scope, batch_list labels, feature *joined) {
 }
 
 static status match_all(execution *run, feature_chain *chain) {
-    execution shared = *run, own = *run;
-    asof_join *labels = NULL;
-    TRY(arena_children(run->scope, 1, &shared.scope));
-    TRY(arena_children(run->scope, 1, &own.scope));
+    shared_left shared = {0};
+    execution own;
+    TRY(execution_nest(run, &shared.run));
     for (size_t i = chain->features.count; i-- > 0;) {
         feature *next = &chain->features.items[i];
-        if (!labels || !have_same_left_side(labels->node, &next->node)) {
-            arena_free(shared.scope);
-            TRY(prepare_labels(&shared, chain, &next->node, &labels));
-        }
-        TRY(match_feature(&own, run->scope, labels, next));
+        flow *matches;
+        stage detached;
+        TRY(explain_stand_in(run, next->original, &next->node, chain->rows.row_count));
+        TRY(explain_note(run, &next->node, "shared left"));
+        TRY(execution_nest(run, &own));
+        TRY(open_feature(&own, chain, &shared, &next->node, &matches));
+        stage_init(&detached, matches, detach_batch);
+        TRY(store_collect(run->cx, run->scope, &detached.base, &next->values));
         arena_free(own.scope);
         TRY(line_up(run->scope, chain->rows.batches, next));
     }
-    arena_free(shared.scope);
+    arena_free(shared.run.scope);
     return OK;
 }
 

@@ -46,6 +46,13 @@ typedef struct neighbours {
     contender before, after;
 } neighbours;
 
+/* Without a branch, since which is present cannot be predicted. */
+static inline contender first_present(contender preferred, contender other) {
+    uint64_t is_absent = -(uint64_t)(preferred.tag == 0);
+    return (contender){preferred.time ^ ((preferred.time ^ other.time) & (int64_t)is_absent),
+                       preferred.tag | (other.tag & is_absent)};
+}
+
 static inline bool after_wins(bool is_real, int64_t time, neighbours found) {
     bool is_nearer = later_is_nearer(is_real, found.before.time, time, found.after.time);
     return (found.after.tag != 0) & ((found.before.tag == 0) | is_nearer);

@@ -93,7 +93,7 @@ static status match_all(asof_join *join, arena *temporary, partitioned *job) {
         TRY(seams_close(temporary, job->nearest, job->seams, job->range_count, job->key_count, job->matches));
     else if (job->rule.by_time)
         settle_misses(job);
-    return explain_note(join->run, join->explained, job->rule.by_time ? "by time" : "by key");
+    return explain_note(join->run, join->node, job->rule.by_time ? "by time" : "by key");
 }
 
 status open_partitioned(asof_join *join, flow **out) {

@@ -1,9 +1,5 @@
 #include "exec/asof/partition_nearest.h"
 
-static contender first_present(contender preferred, contender other) {
-    return preferred.tag ? preferred : other;
-}
-
 status place_open_rows(ctx *cx, piece_list pages, open_row_list open) {
     index_rows rows;
     TRY(index_rows_gather(cx, &cx->scratch, pages, 0, &rows));

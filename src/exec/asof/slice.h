@@ -25,7 +25,7 @@ typedef struct slice_result {
     rank *matches; /* for the left rows, in their order */
     rank *latest;  /* for each key, its last right row that is not after `until` */
 
-    /* With `nearest` and `passes_on`. An open row's match is, so far, the row before it. */
+    /* With `nearest` and `passes_on`. */
     neighbours *edges; /* for each key, `latest` and its first right row */
     open_row_list open;
 } slice_result;

@@ -2,12 +2,11 @@
 
 static inline void pick(const slice *rows, size_t position, uint32_t key, int64_t time, neighbours found,
                         slice_result *out) {
+    found.after.tag &= -(uint64_t)(!rows->passes_on | (found.after.time <= rows->horizon));
     out->matches[position] = nearer_of(rows->nearest->is_real, time, found);
     if (!rows->passes_on) return;
-    if (found.after.time > rows->horizon) found.after.tag = 0;
-    if (found.before.tag && found.after.tag) return;
-    out->matches[position] = (rank)found.before.tag;
-    if (key >= FIRST_KEY) out->open.items[out->open.count++] = (open_row){time, (uint32_t)position, key, found};
+    out->open.items[out->open.count] = (open_row){time, (uint32_t)position, key, found};
+    out->open.count += ((found.before.tag == 0) | (found.after.tag == 0)) & (key >= FIRST_KEY);
 }
 
 static void note_first_row(const slice *rows, size_t key, contender first, slice_result *out) {
@@ -102,7 +101,7 @@ static void pass_on_first_rows(const slice *rows, const time_index *left, neighb
     for (size_t entry = 0, key = 0; entry < left->entry_count; entry++) {
         contender own = gaps[entry].after;
         gaps[entry].after = first;
-        first = own.tag ? own : first;
+        first = first_present(own, first);
         if (left->tags[entry + 1]) continue;
         note_first_row(rows, key++, first, out);
         first = (contender){0};
@@ -116,7 +115,7 @@ void award_nearest(const slice *rows, const time_index *left, neighbours *gaps, 
     pass_on_first_rows(rows, left, gaps, out);
     for (size_t entry = left->entry_count; entry-- > 0;) {
         uint32_t tag = left->tags[entry];
-        last = gaps[entry].before.tag ? gaps[entry].before : last;
+        last = first_present(gaps[entry].before, last);
         if (tag == 0) {
             last = (contender){0};
             key--;

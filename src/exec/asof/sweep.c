@@ -177,6 +177,8 @@ status sweep_match(ctx *cx, sweep *op, running_slice *s) {
     TRY(gather_slice(cx, op, s));
     TRY(use_local_keys(cx, op, s));
     TRY(slice_join(cx, &s->rows, &s->found));
+    for (size_t i = 0; i < s->found.open.count; i++) /* one that lacks a row before it is a miss */
+        s->found.matches[s->found.open.items[i].position] = (rank)s->found.open.items[i].found.before.tag;
     TRY(prepare_handover(cx, op, s, &passed_on));
     TRY(list_misses(cx, s, &misses));
     TRY(await_turn(cx, op, s->number));

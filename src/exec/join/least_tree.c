@@ -3,29 +3,38 @@
 enum { BLOCK_BITS = 4, BLOCK_SIZE = 1 << BLOCK_BITS };
 
 status least_tree_build(arena *scope, const int64_t *codes, size_t count, least_tree *out) {
-    const int64_t *below = codes;
-    *out = (least_tree){.codes = codes};
-    for (size_t level = 0; level < LEAST_TREE_LEVELS && count > BLOCK_SIZE; level++) {
+    *out = (least_tree){.levels = {codes}};
+    for (size_t level = 1; count > BLOCK_SIZE; level++) {
+        const int64_t *below = out->levels[level - 1];
         int64_t *least;
         TRY(ALLOCATE(scope, least, divide_up(count, BLOCK_SIZE)));
-        for (size_t i = 0; i < count; i++)
-            least[i / BLOCK_SIZE] = i % BLOCK_SIZE ? int64_min(least[i / BLOCK_SIZE], below[i]) : below[i];
-        below = out->least_of_block[level] = least;
+        for (size_t first = 0; first < count; first += BLOCK_SIZE) {
+            int64_t found = below[first];
+            for (size_t i = first + 1; i < size_min(count, first + BLOCK_SIZE); i++)
+                found = int64_min(found, below[i]);
+            least[first / BLOCK_SIZE] = found;
+        }
+        out->levels[level] = least;
         count = divide_up(count, BLOCK_SIZE);
     }
     return OK;
 }
 
+/* Climbs a level at the end of each block, and comes down through the first block that holds such a code. */
 uint32_t least_tree_skip(const least_tree *tree, uint32_t position, uint32_t end, int64_t limit) {
-    size_t at = position;
-    while (at < end && tree->codes[at] > limit) {
-        unsigned bits = 0;
-        for (size_t level = 0; level < LEAST_TREE_LEVELS && tree->least_of_block[level]; level++) {
-            size_t block = at >> (bits + BLOCK_BITS);
-            if (block << (bits + BLOCK_BITS) != at || tree->least_of_block[level][block] <= limit) break;
-            bits += BLOCK_BITS;
+    size_t at = position, level = 0;
+    for (;;) {
+        if (at << (level * BLOCK_BITS) >= end) return end;
+        if (tree->levels[level][at] <= limit) break;
+        if (++at % BLOCK_SIZE == 0 && level + 1 < LEAST_TREE_LEVELS && tree->levels[level + 1]) {
+            at /= BLOCK_SIZE;
+            level++;
         }
-        at += (size_t)1 << bits;
+    }
+    while (level-- > 0) {
+        at *= BLOCK_SIZE;
+        while (tree->levels[level][at] > limit)
+            at++;
     }
     return (uint32_t)size_min(at, end);
 }

@@ -6,8 +6,7 @@
 enum { LEAST_TREE_LEVELS = 8 };
 
 typedef struct least_tree {
-    const int64_t *codes;
-    int64_t *least_of_block[LEAST_TREE_LEVELS];
+    const int64_t *levels[LEAST_TREE_LEVELS]; /* the codes, the least of each block of those, and so on */
 } least_tree;
 
 MUST_USE status least_tree_build(arena *scope, const int64_t *codes, size_t count, least_tree *out);
