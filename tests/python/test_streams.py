@@ -26,7 +26,8 @@ AS_OF = """SELECT t.v, q.v AS quote FROM STREAM t WATERMARK ts DELAY OF INTERVAL
 
 
 def ticks(*seconds):
-    values = numpy.arange(seconds[0].start, seconds[0].stop) if isinstance(seconds[0], range) else numpy.array(seconds)
+    first = seconds[0]
+    values = numpy.arange(first.start, first.stop, first.step) if isinstance(first, range) else numpy.array(seconds)
     times = pyarrow.array(values * 1_000_000, pyarrow.timestamp("us", "UTC"))
     return pyarrow.table({"sym": pyarrow.repeat("a", len(values)), "ts": times, "v": values.astype("int32")})
 
