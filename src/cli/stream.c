@@ -68,8 +68,9 @@ hitherto_error *run_stream(shell *sh, hitherto_result *result) {
     hitherto_stream_options options = sh->stream;
     options.warn = print_warning;
     options.sink.options = sh->sink_options;
-    if (!options.sink.name && options.sink.option_count == 0)
-        options.sink = (hitherto_sink){"console", &console, 1, print_rows, .context = sh};
+    if (!options.sink.name && options.sink.option_count == 0) options.sink = (hitherto_sink){"console", &console, 1};
+    options.sink.write = print_rows;
+    options.sink.context = sh;
     progress_stop(&sh->progress);
     return run_until_signal(sh, result, &options);
 }
