@@ -42,7 +42,7 @@ def measure_here(engine: str, megabytes: int, runs: int, sql: str, paths: dict[s
         else:
             import duckdb
 
-            run = duckdb.connect(config={"memory_limit": f"{megabytes}MiB", "temp_directory": folder}).sql  # type: ignore[assignment]
+            run = duckdb.connect(config={"memory_limit": f"{megabytes}MiB", "temp_directory": folder}).sql
             run("SET enable_progress_bar = false")
         for name, path in paths.items():
             run(f"CREATE TEMP VIEW {name} AS SELECT * FROM '" + path.replace("'", "''") + "'")
@@ -80,7 +80,8 @@ def compare_operator(name: str, megabytes: int, options: argparse.Namespace) -> 
     free = measure_apart("hitherto", 0, options.runs, sql, paths)
     limited = measure_apart("hitherto", megabytes, options.runs, sql, paths)
     peer = measure_apart("duckdb", megabytes, 1, peer_sql, paths)
-    assert isinstance(free, Measurement) and isinstance(limited, Measurement)
+    assert isinstance(free, Measurement)
+    assert isinstance(limited, Measurement)
     check_answers(name, {"no limit": free, "the limit": limited} | ({} if isinstance(peer, str) else {"duckdb": peer}))
     theirs = peer if isinstance(peer, str) else cell(peer)
     print(f"| {name} | {cell(free)} | {cell(limited)} | {limited.seconds / free.seconds:.1f}x | {theirs} |", flush=True)

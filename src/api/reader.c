@@ -1,5 +1,7 @@
 #include "api/reader.h"
 
+#include "exec/spill/spool.h"
+
 enum { WAVE_MORSELS_PER_THREAD = 2 };
 
 void reader_open(reader *self, hitherto_result *result) {
@@ -59,9 +61,19 @@ static status open_query(reader *self) {
     return (self->at_once ? open_plan : open_in_order)(&self->run, result->plan, &self->rows);
 }
 
+/* Fewer, if so many morsels might crowd the budget once they are converted. */
+static size_t morsels_in_wave(const ctx *cx, const reader *self) {
+    enum { SPELLING_BYTES_PER_VALUE = 16 };
+    column_list columns = self->result->plan->columns;
+    size_t row_bytes = likely_row_bytes(columns) + SPELLING_BYTES_PER_VALUE * columns.count + 1;
+    size_t morsel_rows = size_max(1, self->rows->row_estimate / size_max(1, self->rows->morsel_count));
+    size_t affordable = size_max(1, spill_allowance(cx) / row_bytes / morsel_rows);
+    return size_min(affordable, cx->settings->threads * WAVE_MORSELS_PER_THREAD);
+}
+
 static status run_wave(ctx *cx, reader *self) {
     size_t threads = cx->settings->threads, left = self->rows->morsel_count - self->wave_start;
-    size_t size = self->at_once ? left : size_min(left, threads * WAVE_MORSELS_PER_THREAD);
+    size_t size = self->at_once ? left : size_min(left, morsels_in_wave(cx, self));
     TRY(NEW(&self->wave, self->outputs, size));
     TRY(arena_children(&self->wave, threads, &self->worker_arenas));
     self->wave_size = size;

@@ -16,6 +16,7 @@ typedef struct spilled_asof {
     spilled_join join;
     sort_column times[2];   /* of each side, in one unit */
     sort_column exact_time; /* of the right side */
+    bool is_known_to_fit;   /* the part that is about to run, despite its cost */
 } spilled_asof;
 
 static bool looks(const plan *node, bool forward) {
@@ -38,7 +39,7 @@ static status run_with_right_held(execution *run, spilling *op, const spill_part
 }
 
 static status open_part(execution *run, spilling *self, const spill_part *part, flow **inputs, flow **out) {
-    bool both_fit = spill_part_cost(self, part) <= spill_allowance(run->cx);
+    bool both_fit = ((spilled_asof *)self)->is_known_to_fit || spill_part_cost(self, part) <= spill_allowance(run->cx);
     return (both_fit ? asof_in_memory : asof_streaming_left)(run, ((spilled_join *)self)->node, inputs, out);
 }
 
@@ -121,19 +122,34 @@ static status walk_blocks(execution *run, spilled_asof *op, const spill_part *pa
     return join_by_blocks(run, &op->join, &part->sides[0], &right);
 }
 
+/* Without a large table of keys, what a join needs is known closely, so it can be given most of the free memory. */
+static bool fits_with_few_keys(const plan *node, const spill_part *part, size_t allowance) {
+    const footprint need = {.copies = 1, .row_bytes = 20};
+    return type_has_order_code(node->asof.left_time->type) && !node->asof.nearest &&
+           pile_cost(&part->sides[0], need) + pile_cost(&part->sides[1], need) <= allowance / 2 * 3;
+}
+
+static status join_few_keys(execution *run, spilled_asof *op, const spill_part *part) {
+    if (!fits_with_few_keys(op->join.node, part, spill_allowance(run->cx))) return split_by_time(run, op, part);
+    op->is_known_to_fit = true;
+    TRY(spill_run_part(run, &op->join.base, part));
+    op->is_known_to_fit = false;
+    return OK;
+}
+
 static status tackle_part(execution *run, spilling *self, const spill_part *part) {
     spilled_asof *op = (spilled_asof *)self;
     size_t allowance = spill_allowance(run->cx);
     bool can_carry = !may_pass_rows_over(self->node);
     if (pile_cost(&part->sides[1], INDEX_NEED) <= allowance) return run_with_right_held(run, self, part);
-    if (part->has_one_key && can_carry) return split_by_time(run, op, part);
+    if (part->has_one_key && can_carry) return join_few_keys(run, op, part);
     if (part->has_one_key)
         return self->node->asof.nearest ? spill_run_part(run, self, part) : walk_blocks(run, op, part);
     split_rule rule;
     TRY(spill_choose_ranges(run, self, part, self->keys, &rule));
     size_t key_bytes = BYTES_PER_BOUNDARY_KEY + part->sides[1].bytes / part->sides[1].row_count;
     bool has_few_keys = rule.distinct_keys * key_bytes * run->cx->settings->threads <= allowance;
-    return can_carry && has_few_keys ? split_by_time(run, op, part) : spill_split_by(run, self, part, &rule);
+    return can_carry && has_few_keys ? join_few_keys(run, op, part) : spill_split_by(run, self, part, &rule);
 }
 
 /* A nanosecond time that faces a microsecond one is split as the microsecond that it falls in. */

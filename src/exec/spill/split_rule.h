@@ -4,7 +4,7 @@
 #include "exec/sort/sort.h"
 #include "exec/spill/pile.h"
 
-enum { MOST_WAYS = 256 };
+enum { MOST_WAYS = 512 };
 
 typedef LIST(sort_column) key_list;
 
