@@ -220,6 +220,67 @@ HITHERTO_API hitherto_error *hitherto_query_progress(hitherto_query *query, size
 /* Stops the query and waits for its end, unless its Arrow stream is still open. */
 HITHERTO_API void hitherto_query_free(hitherto_query *query);
 
+/* Pipelines. A list of strings ends with NULL, and NULL is an empty one. Pairs are names and values by turns. */
+
+typedef struct hitherto_pipeline hitherto_pipeline;
+
+/* `schema` is where bare names belong, or NULL for the current one. `settings` are pairs, for all of its flows. */
+HITHERTO_API hitherto_error *hitherto_pipeline_create(hitherto_connection *connection, const char *schema,
+                                                      const char *const *settings, hitherto_pipeline **out);
+HITHERTO_API void hitherto_pipeline_free(hitherto_pipeline *pipeline);
+
+/* Adds the definitions in a file's text. `origin` names the file in messages. */
+HITHERTO_API hitherto_error *hitherto_pipeline_add_sql(hitherto_pipeline *pipeline, const char *origin, const char *sql,
+                                                       size_t size);
+
+typedef enum hitherto_definition_kind {
+    HITHERTO_STREAMING_TABLE,
+    HITHERTO_MATERIALIZED_VIEW,
+    HITHERTO_TEMPORARY_VIEW,
+    HITHERTO_SINK,
+    HITHERTO_FLOW
+} hitherto_definition_kind;
+
+/* All but `kind` and `name` may be zero. */
+typedef struct hitherto_definition {
+    hitherto_definition_kind kind;
+    const char *name; /* of the dataset, or of a flow's target */
+    const char *flow_name, *query;
+    const hitherto_parameter *parameters;
+    size_t parameter_count;
+    const char *const *settings; /* pairs */
+
+    const char *comment, *format;
+    const char *schema;         /* as in "id INT, city STRING" */
+    const char *const *options; /* pairs: a table's properties, or a sink's options */
+    const char *const *partition_columns, *const *cluster_columns;
+
+    /* AUTO CDC, in place of `query`. The source is a name, and the next two are expressions. */
+    const char *source, *sequence_by, *apply_as_deletes;
+    const char *const *keys, *const *columns, *const *except_columns, *const *tracked, *const *except_tracked;
+    bool keeps_history; /* SCD type 2 */
+} hitherto_definition;
+
+HITHERTO_API hitherto_error *hitherto_pipeline_define(hitherto_pipeline *pipeline,
+                                                      const hitherto_definition *definition);
+
+/* All may be zero. With no table named, all are brought up to date. */
+typedef struct hitherto_run_options {
+    const char *storage; /* the folder of checkpoints, or its file: URI; without it each table holds its own */
+    const char *const *refresh, *const *full_refresh;
+    bool full_refresh_all;
+    bool dry;        /* only check */
+    bool continuous; /* go on until a flow fails, or until hitherto_interrupt */
+
+    /* Takes a sentence for each event, on the calling thread, and must not use the connection. False cancels the run.
+     */
+    hitherto_writer report;
+    void *context;
+} hitherto_run_options;
+
+/* Has the connection's turn until it returns. */
+HITHERTO_API hitherto_error *hitherto_pipeline_run(hitherto_pipeline *pipeline, const hitherto_run_options *options);
+
 /* Stateful processors: Spark's transformWithState */
 
 typedef enum hitherto_value_kind {

@@ -14,6 +14,7 @@ struct hitherto_connection {
     option_list other_settings;    /* Spark's that change nothing here, kept for SET to show */
     const struct host_rules *host; /* of the server that it belongs to, if any; that then owns the budget */
     size_t most_threads;
+    LIST(struct declared_table *) declared_tables; /* streaming tables that wait for a flow to give them columns */
     arrow_pool *exports;
     pthread_mutex_t turn;
     atomic_size_t interrupts; /* how many there have been */

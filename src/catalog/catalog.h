@@ -41,6 +41,7 @@ typedef LIST(catalog_entry *) entry_list;
 typedef struct catalog {
     catalog_entry *entries, *schemas; /* those that are in no warehouse */
     catalog_entry *logs;              /* the last used first */
+    struct name_overlay *overlay;     /* while a pipeline binds its flows: asked about each name first */
 } catalog;
 
 /* The entry lives until `holder` is freed, and longer if it is put in a catalog. */

@@ -152,6 +152,9 @@ static status bind_table(binder *b, str_list name, const ast_query *query, relat
     if (is_cte || is_path) TRY(bind_time_travel(b, query, NULL, NULL));
     if (is_cte) return OK;
     if (is_path) return bind_path(b, name.items[0], name.items[1], at, out);
+    bool is_overlaid = false;
+    if (b->catalog->overlay) TRY(b->catalog->overlay->bind(b, b->catalog->overlay, name, query, &is_overlaid, out));
+    if (is_overlaid) return OK;
     catalog_entry *entry;
     TRY(find_entry(b, name, &entry));
     if (!entry) return fail_table_not_found(b->cx, name, at);

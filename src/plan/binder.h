@@ -58,6 +58,12 @@ typedef struct clause {
     correlation *captured;         /* set when this is a subquery's `outer` */
 } clause;
 
+/* Embedded first in its owner's struct. It leaves *found false for a name that is not its own. */
+typedef struct name_overlay {
+    status (*bind)(binder *b, struct name_overlay *self, str_list name, const ast_query *query, bool *found,
+                   relation *out);
+} name_overlay;
+
 /* Recursive steps call this first, and decrement b->depth when they succeed. */
 MUST_USE status bind_descend(binder *b, span at);
 

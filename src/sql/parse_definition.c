@@ -71,6 +71,8 @@ status parse_create_clauses(parser *p, ast_statement *out) {
         } else if (skip(p, "LOCATION")) {
             TRY(parse_string(p, &path.value));
             TRY(PUSH(p->scope, &out->options, path));
+        } else if (looking_at(p, "CLUSTER BY") && out->kind == STATEMENT_PIPELINE) {
+            return OK;
         } else if (looking_at(p, "CLUSTER BY") || looking_at(p, "CLUSTERED BY")) {
             return fail_unsupported(p->cx, next_span(p), "clustered and bucketed tables");
         } else {

@@ -90,6 +90,7 @@ static status parse_set(parser *p, ast_statement *out) {
 static status parse_statement(parser *p, ast_statement *out) {
     if (peek(p, 0)->kind == TOKEN_END || looking_at(p, ";")) return OK;
     if (table_change_starts(p)) return parse_table_change(p, out);
+    if (pipeline_statement_starts(p)) return parse_pipeline_statement(p, out);
     if (skip(p, "CREATE")) return parse_create(p, out);
     if (skip(p, "INSERT")) return parse_insert(p, out);
     if (looking_at(p, "WITH") && with_leads_to_insert(p)) return parse_with_insert(p, out);
@@ -124,4 +125,16 @@ status sql_parse_statement(ctx *cx, arena *scope, str sql, ast_statement *out) {
     while (skip(&p, ";"))
         continue;
     return expect_end(&p);
+}
+
+status sql_parse_script(ctx *cx, arena *scope, str sql, statement_visitor visit, void *state) {
+    parser p;
+    TRY(parser_open(cx, scope, sql, &p));
+    do {
+        ast_statement next = {.at = next_span(&p)};
+        TRY(parse_statement(&p, &next));
+        if (!looking_at(&p, ";")) TRY(expect_end(&p));
+        TRY(visit(cx, state, &next));
+    } while (skip(&p, ";"));
+    return OK;
 }

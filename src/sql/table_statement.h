@@ -58,6 +58,10 @@ MUST_USE status parse_truncate(parser *p, ast_statement *out);
 MUST_USE status parse_columns(parser *p, field_list *columns, rule_list *rules); /* if a list follows */
 MUST_USE status parse_create_clauses(parser *p, ast_statement *out);
 
+/* parse_pipeline.c */
+bool pipeline_statement_starts(const parser *p);
+MUST_USE status parse_pipeline_statement(parser *p, ast_statement *out);
+
 /* parse_change.c */
 bool table_change_starts(const parser *p);
 MUST_USE status parse_table_change(parser *p, ast_statement *out);

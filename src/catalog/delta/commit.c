@@ -29,7 +29,8 @@ static status check_rival_action(ctx *cx, void *state, const delta_action *actio
     case ACTION_METADATA:
     case ACTION_PROTOCOL: return fail_conflict(cx, c, "defined");
     case ACTION_TRANSACTION:
-        if (!c->change.application.size || !str_equal(action->text, c->change.application)) return OK;
+        if (!action->text.size) return OK;
+        if (!str_equal(action->text, c->change.application) && !str_equal(action->text, c->change.counter)) return OK;
         return fail_conflict(cx, c, "with the same application id wrote to");
     case ACTION_COMMIT_INFO:
         c->rival_appends_blindly = str_is(json_member(&cx->scratch, action->text, "isBlindAppend"), "true");
@@ -122,15 +123,19 @@ static status add_definition(ctx *cx, const commit *c, action_list *out) {
     return PUSH(c->scope, out, metadata);
 }
 
+static status add_transaction(const commit *c, str application, int64_t version, action_list *out) {
+    if (application.size == 0) return OK;
+    return PUSH(c->scope, out,
+                (delta_action){ACTION_TRANSACTION, .text = application, .version = version, .time = c->now});
+}
+
 static status list_actions(ctx *cx, commit *c, action_list *out) {
     const delta_change *change = &c->change;
     bool changes_data = !change->only_rearranges;
     TRY(add_commit_info(c, out));
     TRY(add_definition(cx, c, out));
-    if (change->application.size)
-        TRY(PUSH(c->scope, out,
-                 (delta_action){ACTION_TRANSACTION, .text = change->application, .version = change->application_version,
-                                .time = c->now}));
+    TRY(add_transaction(c, change->application, change->application_version, out));
+    TRY(add_transaction(c, change->counter, delta_application_version(c->target, change->counter) + 1, out));
     for (size_t i = 0; i < change->removed.count; i++) {
         str key;
         TRY(file_key(c->scope, change->removed.items[i], &key));

@@ -8,6 +8,9 @@
 
 #define DELTA_LOG_FOLDER "_delta_log"
 
+/* A tag of files whose writer keeps them in order of key, and of the size that it wants. */
+#define DELTA_SHARD_TAG "hitherto.shard"
+
 enum { DELTA_NO_VERSION = -1, DELTA_UNKNOWN_ROWS = -1 };
 enum { DELTA_FILE_ROWS = 1 << 20 }; /* a full data file has from this many to twice as many */
 
@@ -61,6 +64,7 @@ MUST_USE status delta_refresh(ctx *cx, delta_table *source);
 MUST_USE status delta_list_files(arena *scope, const delta_table *source, delta_file_list *out); /* oldest first */
 int64_t delta_application_version(const delta_table *source, str application);                   /* or NO_VERSION */
 str delta_property(const delta_metadata *metadata, const char *name); /* has no data if it is not set */
+str delta_tag(const delta_file *data, const char *name);              /* likewise */
 
 /* What one commit did. Files that were only rearranged, as by OPTIMIZE, are left out. */
 typedef struct delta_version {
@@ -130,6 +134,7 @@ typedef struct delta_change {
     option_list properties;           /* to set; a value without data unsets one */
     str application;                  /* if not empty, a `txn` action records the version below for it */
     int64_t application_version;
+    str counter;          /* if not empty, a second application, whose version goes up by one */
     bool removes_all;     /* in place of `removed` */
     bool depends_on_rows; /* it was worked out from the table's rows; implied by removing any */
     bool only_rearranges;

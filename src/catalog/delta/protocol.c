@@ -13,14 +13,11 @@ typedef struct feature {
 
 /* A table that supports one of these may be written, unless it uses it in a way that is checked for below. */
 static const feature features[] = {
-    {"appendOnly", false, 2},        {"invariants", false, 2},
-    {"checkConstraints", false, 3},  {"changeDataFeed", false, 4},
-    {"generatedColumns", false, 4},  {"columnMapping", true, 5},
-    {"identityColumns", false, 6},   {"timestampNtz", true},
-    {"variantType", true},           {"variantType-preview", true},
-    {"variantShredding", true},      {"variantShredding-preview", true},
-    {"deletionVectors", true},       {"v2Checkpoint", true},
-    {"vacuumProtocolCheck", true},
+    {"appendOnly", false, 2},      {"invariants", false, 2},       {"checkConstraints", false, 3},
+    {"changeDataFeed", false, 4},  {"generatedColumns", false, 4}, {"columnMapping", true, 5},
+    {"identityColumns", false, 6}, {"timestampNtz", true},         {"variantType", true},
+    {"variantType-preview", true}, {"variantShredding", true},     {"variantShredding-preview", true},
+    {"deletionVectors", true},     {"v2Checkpoint", true},         {"vacuumProtocolCheck", true},
 };
 
 static const feature *find_feature(str name) {
@@ -39,10 +36,18 @@ static bool has_prefix(str name, const char *prefix) {
     return str_is(str_slice(name, 0, size_min(name.size, strlen(prefix))), prefix);
 }
 
-str delta_property(const delta_metadata *metadata, const char *name) {
-    for (size_t i = metadata->properties.count; i-- > 0;)
-        if (str_is(metadata->properties.items[i].name, name)) return metadata->properties.items[i].value;
+static str last_value(option_list options, const char *name) {
+    for (size_t i = options.count; i-- > 0;)
+        if (str_is(options.items[i].name, name)) return options.items[i].value;
     return (str){0};
+}
+
+str delta_property(const delta_metadata *metadata, const char *name) {
+    return last_value(metadata->properties, name);
+}
+
+str delta_tag(const delta_file *data, const char *name) {
+    return last_value(data->tags, name);
 }
 
 bool property_is_true(const delta_metadata *metadata, const char *name) {
@@ -89,7 +94,9 @@ bool protocol_may_shred(const delta_protocol *protocol) {
 static status add_feature(arena *scope, delta_protocol *protocol, const feature *added) {
     if (added->binds_readers && !has_feature(protocol->reader_features, added->name))
         TRY(PUSH(scope, &protocol->reader_features, str_of(added->name)));
-    return has_feature(protocol->writer_features, added->name) ? OK : PUSH(scope, &protocol->writer_features, str_of(added->name));
+    return has_feature(protocol->writer_features, added->name)
+               ? OK
+               : PUSH(scope, &protocol->writer_features, str_of(added->name));
 }
 
 static status require_feature(arena *scope, delta_protocol *protocol, const char *name, bool *changed) {

@@ -6,6 +6,7 @@
 enum { SMALL_FILE_BYTES = 64 << 20 };
 
 static bool is_worth_merging(const delta_file *data) {
+    if (delta_tag(data, DELTA_SHARD_TAG).data) return false;
     return data->deleted || (data->row_count < DELTA_FILE_ROWS / 2 && data->size < SMALL_FILE_BYTES);
 }
 
