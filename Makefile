@@ -1,9 +1,10 @@
 # Each target installs the Debian and Python packages that it needs, if they are missing.
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-dev libdeflate-dev libedit-dev \
-	liblz4-dev libpcre2-dev librdkafka-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev
+	liblz4-dev libpcre2-dev librdkafka-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev \
+	libmicrohttpd-dev libnghttp2-dev libprotobuf-c-dev libssl-dev protobuf-c-compiler
 PYTHON_PACKAGES := python3-dev python3-venv
-JAVA_PACKAGES := default-jre-headless maven openssl
+JAVA_PACKAGES := default-jdk-headless maven openssl
 INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect]==4.3.0
 LINT_PACKAGES := clang-format clang-tidy
 
@@ -82,6 +83,7 @@ lint-format: lint-packages
 
 lint-tidy: build-packages python-packages lint-packages
 	@$(CONFIGURE) -B build/lint -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_PYTHON=ON -DHITHERTO_WIDE_KERNELS=OFF
+	@cmake --build build/lint --target messages
 	@printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | \
 		xargs -r -P $(JOBS) -n 4 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 

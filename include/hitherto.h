@@ -171,7 +171,7 @@ typedef struct hitherto_option {
 /* Set one of `name`, `take` and `rows`. Callbacks come from the query's threads, and must not wait for it or free it.
  */
 typedef struct hitherto_sink {
-    const char *name; /* "kafka", "delta" or "console" */
+    const char *name; /* "kafka", "delta", "console", or "memory" for a temporary view named after the query */
     const hitherto_option *options;
     size_t option_count;
     hitherto_writer write; /* takes the console's text in place of standard output */

@@ -19,7 +19,7 @@ def allowed_layers(path: Path) -> list[str]:
     if path.parts[0] == "python":
         return []
     layer = path.parts[1]
-    return [layer] if layer == "cli" else LAYERS[LAYERS.index(layer) :]
+    return [layer, "server"] if layer == "cli" else LAYERS[LAYERS.index(layer) :]
 
 
 def main() -> None:

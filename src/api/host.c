@@ -1,9 +1,13 @@
 #include "api/host.h"
 
 #include "api/command/command.h"
+#include "api/live.h"
+#include "catalog/delta/delta.h"
 #include "catalog/memory_table.h"
+#include "catalog/warehouse.h"
 #include "exec/execute.h"
 #include "format/arrow/ipc.h"
+#include "plan/nullability.h"
 
 void host_interrupt_call(hitherto_connection *connection) {
     connection->shared.interrupted = true;
@@ -17,6 +21,22 @@ type host_row_type(const hitherto_result *result) {
     return result->row;
 }
 
+bool host_may_be_null(const hitherto_result *result, size_t column) {
+    return column_may_be_null(result->plan, result->plan->columns.items[column].id);
+}
+
+const char *host_query_run_id(const hitherto_query *query) {
+    return stream_query_run_id(query->running).data;
+}
+
+uint64_t host_query_mark(hitherto_query *query) {
+    return stream_query_mark(query->running);
+}
+
+bool host_query_wait(hitherto_query *query, uint64_t mark, int64_t microseconds) {
+    return stream_query_wait(query->running, mark == HOST_QUERY_END ? QUERY_END : mark, microseconds);
+}
+
 typedef struct build_request {
     hitherto_connection *connection;
     statement_builder build;
@@ -26,6 +46,7 @@ typedef struct build_request {
 static status build_statement(binder *b, void *argument, ast_statement *out) {
     const build_request *request = argument;
     host_call call = {.cx = b->cx, .scope = b->scope, .connection = request->connection, .binder = b};
+    TRY(bind_among_frames(b));
     TRY(request->build(&call, request->argument, out));
     return out->kind == STATEMENT_CREATE_VIEW ? OK : bind_parameter_values(b, call.parameters);
 }
@@ -158,6 +179,48 @@ status host_define_view(host_call *call, str name, bool replaces, statement_buil
     view->bound_with = *call->cx->settings;
     catalog_put(all, view);
     return OK;
+}
+
+bool host_drop_view(host_call *call, str name) {
+    catalog_entry *found = catalog_find_exactly(&call->connection->catalog, (str){0}, name);
+    if (found) catalog_remove(&call->connection->catalog, found);
+    return found != NULL;
+}
+
+/* Either is NULL if there is none. */
+static status find_table_and_log(host_call *call, str_list name, catalog_entry **entry, const delta_table **log) {
+    catalog *all = &call->connection->catalog;
+    catalog_entry *holder = NULL;
+    str folder = {0};
+    TRY(catalog_resolve(call->cx, call->scope, all, name, entry));
+    if (*entry && (*entry)->kind == ENTRY_FILE_VIEW) TRY(find_delta_folder(call->cx, &(*entry)->files, &folder));
+    if (folder.data) TRY(catalog_open_log(call->cx, call->scope, all, folder, next_serial(call->cx), &holder));
+    *log = holder ? holder->log : NULL;
+    return OK;
+}
+
+status host_partition_columns(host_call *call, str_list name, str_list *out) {
+    catalog_entry *entry;
+    const delta_table *log;
+    TRY(find_table_and_log(call, name, &entry, &log));
+    *out = entry ? entry->partition_columns : (str_list){0};
+    if (log && log->metadata) *out = log->metadata->partition_columns;
+    return OK;
+}
+
+status host_find_table(host_call *call, str_list name, bool *exists, str *folder) {
+    ctx *cx = call->cx;
+    catalog_entry *entry;
+    const delta_table *log;
+    TRY(find_table_and_log(call, name, &entry, &log));
+    *exists = log ? log->version != DELTA_NO_VERSION : entry != NULL;
+    if (!folder) return OK;
+    if (log) return str_copy(call->scope, log->folder, folder);
+    if (entry || !cx->settings->warehouse)
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
+                    "A stream can go only to a Delta table, or to a new table in the warehouse.");
+    TRY(catalog_require_schema(cx, &call->connection->catalog, schema_of_name(cx, name), NOWHERE));
+    return warehouse_path(cx, call->scope, schema_of_name(cx, name), name.items[name.count - 1], folder);
 }
 
 status host_read_setting(host_call *call, str name, str *out) {

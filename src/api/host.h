@@ -51,6 +51,13 @@ MUST_USE status host_load(host_call *call, arena *home, str_list streams, const 
  * reading the temporary views that it names now, even once they are replaced. */
 MUST_USE status host_define_view(host_call *call, str name, bool replaces, statement_builder build, void *argument);
 
+bool host_drop_view(host_call *call, str name); /* a temporary one; false if there is none */
+
+/* `folder`, if it is asked for, is that of the Delta table that has the name, or would have it in the warehouse. */
+MUST_USE status host_find_table(host_call *call, str_list name, bool *exists, str *folder);
+
+MUST_USE status host_partition_columns(host_call *call, str_list name, str_list *out);
+
 /* The value has no data if the setting is unknown. */
 MUST_USE status host_read_setting(host_call *call, str name, str *out);
 MUST_USE status host_list_settings(host_call *call, str_list *out);
@@ -59,6 +66,7 @@ MUST_USE status host_change_setting(host_call *call, str name, str value); /* a 
 /* Results */
 
 type host_row_type(const hitherto_result *result);
+bool host_may_be_null(const hitherto_result *result, size_t column);
 
 typedef enum show_style { SHOW_GRID, SHOW_VERTICAL, SHOW_HTML } show_style;
 hitherto_error *host_show(hitherto_result *result, show_style style, size_t rows, size_t truncate, str *out);
@@ -70,13 +78,22 @@ typedef struct ipc_piece {
     size_t row_count;
 } ipc_piece;
 
-typedef struct ipc_reader ipc_reader;
+typedef struct piece_reader piece_reader;
 
 /* The reader must be closed even if it fails to open. There is always a first piece, with rows or without.
  * Each lasts until the next call, and after the last comes NULL. */
-hitherto_error *ipc_reader_open(hitherto_result *result, ipc_reader **out);
-hitherto_error *ipc_reader_next(ipc_reader *self, const ipc_piece **out);
-void ipc_reader_close(ipc_reader *self);
+hitherto_error *piece_reader_open(hitherto_result *result, piece_reader **out);
+hitherto_error *piece_reader_next(piece_reader *self, const ipc_piece **out);
+void piece_reader_close(piece_reader *self);
+
+/* Streams */
+
+const char *host_query_run_id(const hitherto_query *query);
+
+/* A mark is reached once all that had arrived when it was made is committed, or the query has ended. */
+#define HOST_QUERY_END UINT64_MAX
+uint64_t host_query_mark(hitherto_query *query);
+bool host_query_wait(hitherto_query *query, uint64_t mark, int64_t microseconds);
 
 /* A failure that a context has described, as an error that the caller frees. */
 hitherto_error *host_error(status code, const error *described, const memory *budget);

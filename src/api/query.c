@@ -135,7 +135,11 @@ static status start(ctx *cx, arena *scope, void *argument) {
                     "A query needs a sink, and its rejects cannot be an Arrow stream.");
     field_list fields = {(field *)result->row.fields, result->row.field_count};
     const plan *root = options.rejects.open && result->unpruned ? result->unpruned : result->plan;
-    return stream_query_start(cx, root, fields, &options, &query->running);
+    catalog_entry *view = NULL;
+    if (str_is(options.sink.name, "memory")) TRY(memory_sink_choose(cx, query, options.name, &options.sink, &view));
+    TRY(stream_query_start(cx, root, fields, &options, &query->running));
+    if (view) catalog_put(&result->connection->catalog, view);
+    return OK;
 }
 
 bool hitherto_is_stream(const hitherto_result *result) {

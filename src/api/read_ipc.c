@@ -15,7 +15,7 @@ typedef struct ipc_worker {
     size_t piece_rows; /* how many should make PIECE_BYTES, going by the last piece */
 } ipc_worker;
 
-struct ipc_reader {
+struct piece_reader {
     reader base;
     ipc_encoder *encoder;
     ipc_worker *workers;
@@ -35,7 +35,7 @@ static status encode(ctx *cx, arena *scope, const ipc_encoder *encoder, batch_li
 }
 
 static status start_workers(ctx *cx, reader *base) {
-    ipc_reader *self = (ipc_reader *)base;
+    piece_reader *self = (piece_reader *)base;
     arena *arenas;
     TRY(NEW(&base->scope, self->workers, cx->settings->threads));
     TRY(arena_children(&base->scope, cx->settings->threads, &arenas));
@@ -44,7 +44,7 @@ static status start_workers(ctx *cx, reader *base) {
     return OK;
 }
 
-static status flush(ctx *cx, const ipc_reader *self, ipc_worker *worker, morsel_output *out) {
+static status flush(ctx *cx, const piece_reader *self, ipc_worker *worker, morsel_output *out) {
     ipc_piece *made;
     TRY(NEW(out->scope, made, 1));
     TRY(encode(cx, out->scope, self->encoder, worker->batches, made));
@@ -57,7 +57,7 @@ static status flush(ctx *cx, const ipc_reader *self, ipc_worker *worker, morsel_
 }
 
 static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *out) {
-    ipc_reader *self = (ipc_reader *)base;
+    piece_reader *self = (piece_reader *)base;
     ipc_worker *worker = &self->workers[cx->worker];
     if (worker->row_count && (!rows || worker->row_count >= worker->piece_rows)) TRY(flush(cx, self, worker, out));
     if (!rows) return OK;
@@ -69,15 +69,15 @@ static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *o
 
 static status create_encoder(ctx *cx, arena *scope, void *argument) {
     (void)scope;
-    ipc_reader *self = argument;
+    piece_reader *self = argument;
     type row = self->base.result->row;
     field_list fields = {(field *)row.fields, row.field_count};
     TRY(ipc_encoder_create(cx, &self->scope, fields, ARROW_AS_SPARK, &self->encoder));
     return encode(cx, &self->scope, self->encoder, (batch_list){0}, &self->empty);
 }
 
-hitherto_error *ipc_reader_open(hitherto_result *result, ipc_reader **out) {
-    ipc_reader *self = *out = calloc(1, sizeof *self);
+hitherto_error *piece_reader_open(hitherto_result *result, piece_reader **out) {
+    piece_reader *self = *out = calloc(1, sizeof *self);
     if (!self) return error_export(ERR_OUT_OF_MEMORY, NULL, NULL);
     self->base = (reader){.convert = convert, .start = start_workers};
     self->scope.budget = result->scope.budget;
@@ -85,7 +85,7 @@ hitherto_error *ipc_reader_open(hitherto_result *result, ipc_reader **out) {
     return api_call(result->connection, &result->options, create_encoder, self);
 }
 
-hitherto_error *ipc_reader_next(ipc_reader *self, const ipc_piece **out) {
+hitherto_error *piece_reader_next(piece_reader *self, const ipc_piece **out) {
     hitherto_error *failure = reader_fill(&self->base);
     const piece *next = failure ? NULL : reader_take(&self->base);
     *out = next ? next->encoded : NULL;
@@ -94,7 +94,7 @@ hitherto_error *ipc_reader_next(ipc_reader *self, const ipc_piece **out) {
     return failure;
 }
 
-void ipc_reader_close(ipc_reader *self) {
+void piece_reader_close(piece_reader *self) {
     if (!self) return;
     arena_free(&self->scope);
     reader_close(&self->base);

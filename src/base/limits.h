@@ -25,6 +25,14 @@ enum {
     MAX_VARIANT_BYTES = 128 << 20,
     MAX_VARIANT_KEY_UNITS = 50000, /* in UTF-16 units; JSON with a longer key or string is bad, as in Spark */
     MAX_VARIANT_STRING_UNITS = 20000000,
+    MAX_MESSAGE_BYTES = 128 << 20, /* of a server's client */
+    MAX_MESSAGE_DEPTH = 4096,
+    MAX_SERVER_CONNECTIONS = 1024,
+    MAX_SERVER_SESSIONS = 1024,
+    MAX_SERVER_THREADS = 4096,     /* for connections and calls together */
+    MAX_CONNECTION_CALLS = 256,    /* at once; the client holds further ones back */
+    MAX_SESSION_OPERATIONS = 1024, /* that have not been released */
+    MAX_SESSION_STREAMS = 64,
     BATCH_ROW_BITS = 12,
     MAX_BATCH_ROWS = 1 << BATCH_ROW_BITS,
     MAX_STORED_BATCHES = (1 << (32 - BATCH_ROW_BITS)) - 1, /* held by one operator at once */

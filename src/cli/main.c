@@ -1,5 +1,6 @@
 /* main.c: the command line. Settings apply first, and then -e and -f run in the order given. */
 #include "cli/cli.h"
+#include "server/serve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
                             "Runs Spark SQL from -e, -f or standard input, or at a prompt.\n"
                             "'hitherto asof --help' tells how to join two files without SQL.\n"
+                            "'hitherto serve --help' tells of the Spark Connect server.\n"
                             "\n"
                             "  -e SQL                 run these statements\n"
                             "  -f FILE                run the statements in a file\n"
@@ -148,6 +150,7 @@ static bool run(shell *sh, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "serve") == 0) return serve_main(argc - 1, argv + 1);
     shell sh = {.as_table = true};
     bool succeeded = check(hitherto_connect(&sh.connection)) && run(&sh, argc, argv);
     free(sh.pending);

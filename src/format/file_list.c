@@ -154,8 +154,11 @@ status list_files(ctx *cx, arena *scope, const file_request *request, file_list 
     TRY(option_boolean(cx, request, "recursiveFileLookup", &s.ignores_partitions));
     if (!option_find(request, "path", &written))
         return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "The option `path` must say which files to read.");
-    if (str_is(written, "-")) written = STR("/dev/stdin");
-    TRY(str_copy(scope, path_without_scheme(written), &out->path));
-    TRY(search_path(&s, out->path));
+    for (const option *next = request->options.items; next < request->options.items + request->options.count; next++) {
+        if (!str_is(next->name, "path") || (!request->has_many_paths && next->value.data != written.data)) continue;
+        TRY(str_copy(scope, str_is(next->value, "-") ? STR("/dev/stdin") : path_without_scheme(next->value),
+                     &out->path));
+        TRY(search_path(&s, out->path));
+    }
     return keep_files(&s, out);
 }

@@ -68,7 +68,9 @@ status range_table_create(arena *scope, int64_t start, int64_t end, int64_t step
     int128 distance = step > 0 ? (int128)end - start : (int128)start - end, stride = step > 0 ? step : -(int128)step;
     size_t rows = distance > 0 ? (size_t)((distance + stride - 1) / stride) : 0;
     *range = (range_table){
-        .base = {.description = STR("range"), .row_estimate = rows, .scan = open_scan}, .start = start, .step = step};
+        .base = {.description = STR("range"), .row_estimate = rows, .scan = open_scan, .has_no_nulls = true},
+        .start = start,
+        .step = step};
     *out = &range->base;
     return PUSH(scope, &range->base.fields, (field){STR("id"), type_of(TYPE_BIGINT)});
 }

@@ -43,7 +43,8 @@ typedef struct table {
 
     /* A reader of files has this, for the flows that `scan` gives. */
     morsel_origin (*locate)(const flow *scan, size_t morsel);
-    bool numbers_rows;       /* it knows `first_row` */
+    bool numbers_rows; /* it knows `first_row` */
+    bool has_no_nulls;
     bool ends_with_metadata; /* the last field is `_metadata`, which * leaves out */
 
     const struct stream_origin *stream; /* if set, rows come from there as they arrive, and not from `scan` */
@@ -56,6 +57,7 @@ typedef struct file_request {
     field_list schema;   /* empty to use the files' own */
     bool detect;         /* work out what the options leave open, rather than take Spark's defaults */
     bool with_metadata;
+    bool has_many_paths; /* every option named `path` counts, not just the last */
     span at;
 } file_request;
 

@@ -38,6 +38,9 @@ MUST_USE status open_source(binder *b, const file_request *request, table **out)
 /* What the binder sees of a Delta table, which need not exist. It lives as long as the plan. */
 MUST_USE status bind_log(binder *b, str folder, catalog_entry **out);
 
+/* Lets names outside any DataFrame, as in the conditions of a MERGE, refer to those that the statement reads. */
+MUST_USE status bind_among_frames(binder *b);
+
 /* Adds constants to the parameters, under their `argument_name`s. */
 MUST_USE status bind_parameter_values(binder *b, ast_expr_list values);
 

@@ -11,6 +11,10 @@ typedef struct bound_frame {
     LIST(const struct bound_frame *) inputs; /* then the frames of its subqueries */
 } bound_frame;
 
+status bind_among_frames(binder *b) {
+    return NEW(b->scope, b->frame, 1);
+}
+
 status bind_numbered_frame(binder *b, const ast_query *query, relation *out) {
     bound_frame *made;
     TRY(NEW(b->scope, made, 1));

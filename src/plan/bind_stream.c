@@ -7,7 +7,7 @@
 status bind_open_files(binder *b, const file_request *request, table **out) {
     const ast_query *stream = b->stream;
     file_request asked = *request;
-    asked.with_metadata = request->at.sql && strcasestr(request->at.sql, "_metadata");
+    asked.with_metadata |= request->at.sql && strcasestr(request->at.sql, "_metadata");
     if (!stream) return open_source(b, &asked, out);
     for (size_t i = 0; i < stream->options.count; i++)
         TRY(options_extend(b->scope, &asked.options, stream->options.items[i]));

@@ -157,6 +157,10 @@ status bind_table_function(binder *b, const ast_query *query, relation *out) {
     table_call call = table_call_of(query);
     if (call.function->with_ordinality && !str_is(call.name, "unnest"))
         return fail(b->cx, ERR_PARSE_SYNTAX_ERROR, call.function->at, "Only UNNEST can be WITH ORDINALITY.");
+    if (str_is(call.name, "sql_keywords") && call.function->args.count == 0) {
+        TRY(bind_keywords(b, out));
+        return relation_rename(b, out, call.qualifier, call.columns, call.at);
+    }
     table *source;
     if (str_is(call.name, "range"))
         TRY(open_range(b, &call, &source));

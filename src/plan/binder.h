@@ -229,6 +229,9 @@ MUST_USE status bind_operands(binder *b, const clause *in, ast_expr_list nodes, 
 /* bind_table_function.c. The query is a function, or an alias of one. */
 MUST_USE status bind_table_function(binder *b, const ast_query *query, relation *out);
 
+/* bind_keywords.c */
+MUST_USE status bind_keywords(binder *b, relation *out);
+
 /* bind_json_table.c: the generator call. */
 MUST_USE status bind_json_table(binder *b, const clause *in, const ast_query *query, expr **out);
 

@@ -45,7 +45,8 @@ static bool is_negative(type t, datum value) {
 status set_tolerance(ctx *cx, arena *scope, expr *distance, asof_match *match) {
     type operand = match->right_time->type;
     span at = distance->at;
-    if (!expr_is_constant(distance)) return fail(cx, ERR_INVALID_ARGUMENT, at, "TOLERANCE must be a constant.");
+    if (!expr_is_constant(distance))
+        return fail(cx, ERR_AS_OF_JOIN__TOLERANCE_IS_UNFOLDABLE, at, "TOLERANCE must be a constant.");
     if (!can_measure(operand, distance->type))
         return fail(cx, ERR_ASOF_JOIN_MATCH_CONDITION_INVALID_TYPE, at,
                     "A TOLERANCE of type %s cannot measure between values of %s.", type_name(cx, distance->type),
@@ -54,7 +55,7 @@ status set_tolerance(ctx *cx, arena *scope, expr *distance, asof_match *match) {
     datum value;
     TRY(evaluate_constant(cx, scope, distance, &value));
     if (value.is_null || is_negative(distance->type, value))
-        return fail(cx, ERR_INVALID_ARGUMENT, at, "TOLERANCE must be zero or more.");
+        return fail(cx, ERR_AS_OF_JOIN__TOLERANCE_IS_NON_NEGATIVE, at, "TOLERANCE must be zero or more.");
     match->has_tolerance = true;
     match->tolerance = value;
     if (type_is_floating(operand)) return OK;

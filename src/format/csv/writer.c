@@ -9,7 +9,7 @@
 
 typedef struct csv_writer {
     line_writer base;
-    char separator;
+    char separator, escape; /* the second goes before a quote inside quotes, and before itself */
     str null_text;
     bool needs_quotes[UINT8_MAX + 1]; /* for each byte */
 } csv_writer;
@@ -36,13 +36,14 @@ static void write_string(const csv_writer *writer, text *out, str value) {
         return;
     }
     text_append_char(out, '"');
-    for (const char *quote; value.size && (quote = memchr(value.data, '"', value.size));) {
-        size_t end = (size_t)(quote - value.data) + 1;
-        text_append(out, str_slice(value, 0, end));
-        text_append_char(out, '"');
-        value = str_slice(value, end, value.size);
+    size_t start = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        if (value.data[i] != '"' && value.data[i] != writer->escape) continue;
+        text_append(out, str_slice(value, start, i));
+        text_append_char(out, writer->escape);
+        start = i;
     }
-    text_append(out, value);
+    text_append(out, str_slice(value, start, value.size));
     text_append_char(out, '"');
 }
 
@@ -162,8 +163,8 @@ static status write_header(ctx *cx, const csv_writer *writer, field_list columns
 }
 
 static status read_options(ctx *cx, const file_request *request, csv_writer *writer) {
-    static const char *const known[] = {"path",      "format",    "header",      "sep",
-                                        "delimiter", "nullValue", "compression", NULL};
+    static const char *const known[] = {"path",      "format",      "header", "sep", "delimiter",
+                                        "nullValue", "compression", "escape", NULL};
     TRY(options_refuse_others(cx, request, known));
     str name = writer->base.target->path, extension = path_take_extension(&name), separator = STR(",");
     if (str_is(extension, "tsv") || str_is(path_take_extension(&name), "tsv")) separator = STR("\t");
@@ -175,6 +176,11 @@ static status read_options(ctx *cx, const file_request *request, csv_writer *wri
     writer->separator = separator.data[0];
     for (const char *c = (char[]){writer->separator, '"', '\n', '\r', '\0'}; *c; c++)
         writer->needs_quotes[(uint8_t)*c] = true;
+    str escape = STR("\"");
+    option_find(request, "escape", &escape);
+    if (!str_is(escape, "\"") && !str_is(escape, "\\"))
+        return fail_option(cx, request, "escape", "a quote or a backslash");
+    writer->escape = escape.data[0];
     option_find(request, "nullValue", &writer->null_text);
     for (size_t i = 0; i < writer->null_text.size; i++)
         if (writer->needs_quotes[(uint8_t)writer->null_text.data[i]])

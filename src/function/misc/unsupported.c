@@ -18,7 +18,6 @@ static const refusal refusals[] = {
     {"Spark's tasks", {"input_file_name", "input_file_block_*", "python_worker_logs"}},
     {"metric views", {"measure"}},
     {"vector search", {"vector_*"}},
-    {"listing keywords", {"sql_keywords"}},
 };
 
 status fail_unknown_function(ctx *cx, span at, str name) {
