@@ -174,8 +174,8 @@ static void test_faults(const char *folder, bool in_memory, const char *name, co
 
 static void test_spilling_faults(const char *folder) {
     static const char sql[] =
-        "WITH c AS (SELECT id * 7 % 50 AS t, id % 9 = 0 AS k FROM range(60)) "
-        "SELECT l.t, rank() OVER (ORDER BY r.t) FROM c l ASOF JOIN c r MATCH_CONDITION (l.t > r.t) USING (k)";
+        "SELECT * FROM (WITH c AS (SELECT id * 7 % 50 AS t, id % 9 = 0 AS k FROM range(60)) "
+        "SELECT l.t, rank() OVER (ORDER BY r.t) FROM c l ASOF JOIN c r MATCH_CONDITION (l.t > r.t) USING (k))";
     char *settings = test_format("hitherto.batchRows=10 hitherto.morselRows=20 hitherto.threads=2 "
                                  "hitherto.spillThreshold=2000 hitherto.spillFolder=%s",
                                  folder);

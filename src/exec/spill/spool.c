@@ -78,7 +78,7 @@ static bool is_crowding(const ctx *cx, size_t cost, size_t allowance) {
 }
 
 void spool_charge(const ctx *cx, spool *held, size_t bytes) {
-    size_t cost = held->cost += bytes;
+    size_t cost = atomic_fetch_add(&held->cost, bytes) + bytes;
     if (cost > held->allowance || is_crowding(cx, cost, held->allowance)) held->overflowed = true;
 }
 
