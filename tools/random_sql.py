@@ -64,7 +64,7 @@ FORMS = {
         | array_remove({arr}, {int}) | array_append({arr}, {int}) | array_compact({arr}) | zip_with({arr}, {arr}, (x, y) -> x - y)""",
 }
 AGGREGATES = """count(*) | count({U}) | min({U}) | max({U}) | sum({int}) | sum({dec}) | avg({dec}) | sum({big} % 1000) | bool_or({bool})
-    | count_if({bool}) | bit_xor({int}) | max_by({U}, @id) | round(avg({int}), 6) | sum({int}) FILTER (WHERE {bool})"""
+    | count_if({bool}) | bit_xor({int}) | max_by({U}, @id) | avg({int} % 1000) | sum({int}) FILTER (WHERE {bool})"""
 GROUP_AGGREGATES = f"""{AGGREGATES} | count(DISTINCT {{U}}) | sum(DISTINCT {{int}}) | sort_array(collect_list({{str}}))
     | sort_array(collect_set({{int}})) | median({{int}}) | round(var_pop({{int}} % 100), 6)"""
 OFFSET_FUNCTIONS = (
