@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import io
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -27,6 +28,11 @@ class Outcome:
     error: str = ""
 
 
+def spelt_briefly(cell: str) -> str:
+    """Before version 19, Java prints some doubles with a digit that they do not need."""
+    return re.sub(r"\d\.\d{15,}E-?\d+", lambda number: repr(float(number[0])), cell.rstrip())
+
+
 def ask(engine: Any, sql: str) -> Outcome:
     columns = None
     try:
@@ -38,7 +44,7 @@ def ask(engine: Any, sql: str) -> Outcome:
         name = error.error_class if isinstance(error, hitherto.Error) else error_class(error)
         return Outcome(columns, error=name.split(".")[0])
     lines = [line for line in shown.getvalue().split("\n") if line.startswith("|")]
-    return Outcome(columns, sorted([cell.rstrip() for cell in line.split("|")] for line in lines[1:]))
+    return Outcome(columns, sorted(list(map(spelt_briefly, line.split("|"))) for line in lines[1:]))
 
 
 def judge(expected: Outcome, got: Outcome) -> str:
