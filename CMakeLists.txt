@@ -3,7 +3,7 @@ project(hitherto VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HITHERTO_SHELL "Build the shell" ON)
 option(HITHERTO_LIBRARY "Build libhitherto.so" OFF)
-option(HITHERTO_PYTHON "Build the Python extension" OFF)
+option(HITHERTO_PYTHON "Build the Python package, which includes the shell" OFF)
 option(HITHERTO_TESTS "Build the tests" OFF)
 option(HITHERTO_WIDE_KERNELS "Compile the kernels for AVX2 and AVX-512 too; off only for linting" ON)
 option(HITHERTO_WERROR "Treat warnings as errors" ${HITHERTO_TESTS})
@@ -78,7 +78,7 @@ endif()
 
 include(GNUInstallDirs)
 
-if(HITHERTO_SHELL)
+if(HITHERTO_SHELL OR HITHERTO_PYTHON)
   pkg_check_modules(LINE_EDITOR REQUIRED IMPORTED_TARGET libedit)
   file(GLOB shell_sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(hitherto ${shell_sources})

@@ -10,7 +10,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 JOBS := $(shell nproc)
 PYTHON := .venv/bin/python
-PIP_INSTALL := $(PYTHON) -m pip install --quiet --disable-pip-version-check
+PIP := $(PYTHON) -m pip --quiet --disable-pip-version-check
+PIP_INSTALL := $(PIP) install
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DHITHERTO_TESTS=ON -DHITHERTO_WERROR=OFF
 CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DHITHERTO_LIBRARY=ON -DHITHERTO_SHELL=ON
 CTEST := ctest --output-on-failure --parallel $(JOBS)
@@ -18,8 +19,8 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 # `make lint-tidy FILES="src/sql/lexer.c"` checks just those C files.
 C_FILES = $(or $(FILES),$(shell find bench examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
-.PHONY: demo build package test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	test-stream-kills test-threads format record compare bench docs clean build-packages python-packages lint-packages java-packages
+.PHONY: demo build local-wheel package wheel test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
+	test-kills test-stream-kills test-threads format record compare bench docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -30,11 +31,21 @@ build: build-packages
 	cmake --build build/release --target hitherto library
 
 # pip builds in build/release too, so that the engine is compiled once. Its settings must not stay in the cache.
-package: build $(PYTHON)
+# This wheel uses the system's shared libraries.
+local-wheel: build $(PYTHON)
 	$(PIP_INSTALL) scikit-build-core
-	$(PIP_INSTALL) --no-build-isolation --config-settings build-dir=build/release .
+	rm -rf build/wheel
+	$(PIP) wheel --no-build-isolation --config-settings build-dir=build/release --wheel-dir build/wheel .
 	rm build/release/CMakeCache.txt
 	$(CONFIGURE_RELEASE)
+
+package: local-wheel
+	$(PIP_INSTALL) --force-reinstall build/wheel/*.whl
+
+# This one, in dist/, carries them.
+wheel: local-wheel
+	$(PIP_INSTALL) auditwheel patchelf
+	PATH="$(CURDIR)/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 test: test-release test-sanitized test-python
 
@@ -100,7 +111,7 @@ format: lint-packages $(PYTHON)
 	$(PYTHON) -m ruff check --select I --fix
 	$(PYTHON) -m ruff format
 
-record: $(PYTHON)
+record: $(PYTHON) java-packages
 	$(if $(FILES),,$(error Name the files, as in: make record FILES=tests/sql/select/basics.test))
 	$(PIP_INSTALL) pyspark==4.3.0
 	$(PYTHON) tools/record.py $(FILES)
@@ -113,9 +124,10 @@ bench: package java-packages
 	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) bench/run.py $(ARGS)
 
-docs: build
+docs: build $(PYTHON)
 	cmake --build build/release --target function_reference
 	build/release/function_reference > docs/functions.md
+	$(PYTHON) bench/chart.py docs/benchmarks.md > docs/speed.svg
 
 clean:
 	rm -rf build .venv

@@ -4,7 +4,7 @@ target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(_native PRIVATE engine)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY hitherto)
-install(TARGETS _native DESTINATION hitherto COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS _native hitherto DESTINATION hitherto COMPONENT python EXCLUDE_FROM_ALL)
 
 # The build tree's python/ folder is importable as it stands.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hitherto/*.py)
