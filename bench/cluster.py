@@ -11,11 +11,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import hitherto.spark
 from generate import ensure_file
 from pyspark.sql import DataFrame, SparkSession
 from spark_cluster import standalone_cluster
 from workloads import WORKLOADS
+
+import hitherto.spark
 
 TABLES = WORKLOADS["ticks"].tables
 JOIN = "SELECT v, p FROM l LEFT ASOF JOIN r MATCH_CONDITION (l.ts >= r.ts) ON l.k = r.k"

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from engines import ENGINES
 from generate import ensure_file
 from measure import Measurement
 from workloads import WORKLOADS

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import hitherto
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from generate import ensure_file
 from workloads import WORKLOADS
+
+import hitherto
 
 TABLES = WORKLOADS["ticks"].tables
 JOIN = "SELECT v, p FROM {l} l LEFT ASOF JOIN {r} r MATCH_CONDITION (l.ts >= r.ts) ON l.k = r.k"

@@ -147,6 +147,10 @@ HITHERTO_API hitherto_error *hitherto_write(hitherto_result *result, hitherto_fo
 HITHERTO_API hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text,
                                            size_t *size);
 
+/* The same rows as an HTML table, in which every name and value is escaped. It shares that text's lifetime. */
+HITHERTO_API hitherto_error *hitherto_show_html(hitherto_result *result, size_t rows, size_t truncate,
+                                                const char **text, size_t *size);
+
 /* Streams. A result that reads one is not read, but started. Its query runs on threads of its own. */
 
 typedef struct hitherto_feed hitherto_feed;

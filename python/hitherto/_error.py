@@ -1,10 +1,13 @@
+from ._display import harmless
+
+
 class Error(Exception):
     """A failed statement, with Spark's class and SQLSTATE for the fault."""
 
     __module__ = "hitherto"
 
     def __init__(self, message: str, error_class: str, sqlstate: str) -> None:
-        super().__init__(message)
+        super().__init__(harmless(message))
         self.error_class = error_class
         self.sqlstate = sqlstate
 

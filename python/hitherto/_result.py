@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._arrow import StreamCapsule
+from ._display import harmless, with_progress
 from ._parameters import Parameter
 from ._rows import quote_name
 from ._stream import Batches, Query, Sink, StreamOptions, Trigger, start_query
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _DEFAULT_CELL_LENGTH = 20
+_NOTEBOOK_ROWS, _NOTEBOOK_CELL_LENGTH = 20, 100
 
 
 class Result:
     """A statement's columns. A query runs each time that its rows are read."""
 
-    def __init__(self, handle: object, with_clause: Callable[[str], Result]) -> None:
+    def __init__(self, connection: object, handle: object, with_clause: Callable[[str], Result]) -> None:
+        self._connection = connection
         self._handle = handle
         self._with_clause = with_clause
         self._showing = threading.Lock()  # the engine keeps one grid for each result
@@ -41,9 +44,11 @@ class Result:
     def show(self, n: int = 20, truncate: bool | int = True) -> None:
         """Prints the first `n` rows as PySpark does, with cells cut to `truncate` characters."""
         length = _DEFAULT_CELL_LENGTH if truncate is True else int(truncate)
+        print(self._draw(max(n, 0), max(length, 0), as_html=False))
+
+    def _draw(self, rows: int, cell_length: int, *, as_html: bool) -> str:
         with self._showing:
-            grid = _native.show(self._handle, max(n, 0), max(length, 0))
-        print(grid)
+            return harmless(with_progress(self._connection, _native.show, self._handle, rows, cell_length, as_html))
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         """Every row, as a tuple of Python values."""
@@ -117,11 +122,19 @@ class Result:
         return self.batches() if self.is_streaming else iter(pyarrow.RecordBatchReader.from_stream(self))
 
     def _run(self, *, variant_as_json: bool) -> StreamCapsule:
-        return StreamCapsule(_native.read(self._handle, True, variant_as_json))
+        return StreamCapsule(with_progress(self._connection, _native.read, self._handle, True, variant_as_json))
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{name}: {kind}" for name, kind in self.dtypes)
-        return f"Result[{columns}]"
+        return harmless(f"Result[{columns}]")
+
+    def _repr_html_(self) -> str | None:
+        """The first rows, for a notebook. A stream is not started, and a command only shows what it gave."""
+        if self.is_streaming or not self.dtypes:
+            return None
+        table = self._draw(_NOTEBOOK_ROWS, _NOTEBOOK_CELL_LENGTH, as_html=True)
+        # Without these classes, MathJax would typeset whatever lies between two dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
 def _drop_duplicates(subset: str | Sequence[str] | None) -> str:
@@ -135,4 +148,4 @@ def run_statement(connection: object, sql: str, parameters: list[Parameter]) -> 
         query = sql.rstrip("; \t\r\n")
         return run_statement(connection, f"SELECT * FROM (\n{query}\n) {clause}", parameters)
 
-    return Result(_native.sql(connection, sql, parameters), with_clause)
+    return Result(connection, with_progress(connection, _native.sql, connection, sql, parameters), with_clause)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
 from ._arrow import ArrowStreamSource, StreamCapsule, export_frame
+from ._display import harmless, is_watched
 from ._error import Error
 from ._parameters import encode_setting
 
@@ -109,7 +110,7 @@ class _Callbacks:
         if sink is None:
             return None, pairs, None
         if isinstance(sink, str):
-            return sink, pairs, lambda text: self._run(lambda lines: print(lines, end="", flush=True), text)
+            return sink, pairs, lambda text: self._run(_print_rows, text)
         if not callable(sink):
             raise TypeError(f"A sink is a name or a function, not {type(sink).__name__}.")
         import pyarrow
@@ -117,8 +118,12 @@ class _Callbacks:
         return None, pairs, lambda schema, rows, _: self._run(sink, pyarrow.record_batch(_LentBatch(schema, rows)))
 
 
+def _print_rows(lines: str) -> None:
+    print(harmless(lines) if is_watched(sys.stdout) else lines, end="", flush=True)
+
+
 def _warn(message: str) -> None:
-    warnings.warn_explicit(message, StreamWarning, "hitherto", 0)
+    warnings.warn_explicit(harmless(message), StreamWarning, "hitherto", 0)
 
 
 class Query:

@@ -81,6 +81,11 @@ static PyObject *interrupt(PyObject *Py_UNUSED(module), PyObject *capsule) {
     Py_RETURN_NONE;
 }
 
+static PyObject *progress(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    hitherto_connection *connection;
+    return as_connection(capsule, &connection) ? PyFloat_FromDouble(hitherto_progress(connection)) : NULL;
+}
+
 static PyObject *change_setting(PyObject *Py_UNUSED(module), PyObject *arguments) {
     hitherto_connection *connection;
     const char *key, *value;
@@ -175,12 +180,14 @@ static PyObject *list_types(PyObject *Py_UNUSED(module), PyObject *capsule) {
 static PyObject *show(PyObject *Py_UNUSED(module), PyObject *arguments) {
     result_handle handle;
     Py_ssize_t rows, truncate;
+    int as_html;
     engine_call call;
-    if (!PyArg_ParseTuple(arguments, "O&nn", as_result, &handle, &rows, &truncate)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&nnp", as_result, &handle, &rows, &truncate, &as_html)) return NULL;
     if (!engine_enter(handle.connection, &call)) return raise_error(NULL);
     const char *text;
     size_t size;
-    hitherto_error *error = hitherto_show(handle.result, (size_t)rows, (size_t)truncate, &text, &size);
+    hitherto_error *error =
+        (as_html ? hitherto_show_html : hitherto_show)(handle.result, (size_t)rows, (size_t)truncate, &text, &size);
     engine_leave(&call);
     return error ? raise_error(error) : decode_text(text, size);
 }
@@ -222,6 +229,7 @@ static PyMethodDef methods[] = {
     {"version", version, METH_NOARGS, NULL},
     {"connect", open_connection, METH_NOARGS, NULL},
     {"interrupt", interrupt, METH_O, NULL},
+    {"progress", progress, METH_O, NULL},
     {"change_setting", change_setting, METH_VARARGS, NULL},
     {"register", register_stream, METH_VARARGS, NULL},
     {"sql", run_sql, METH_VARARGS, NULL},

@@ -1,5 +1,6 @@
 /* live_sink.c: the sinks that end in the caller: a callback, an Arrow stream, and the console. */
 #include "api/live.h"
+#include "base/terminal.h"
 #include "format/options.h"
 
 #include <stdio.h>
@@ -52,7 +53,8 @@ static bool print(const live_sink *self, str lines) {
     const hitherto_sink *given = &self->target->given;
     if (lines.size == 0) return true;
     if (given->write) return given->write(given->context, lines.data, lines.size);
-    return fwrite(lines.data, 1, lines.size, stdout) == lines.size && fflush(stdout) == 0;
+    write_data(lines.data, lines.size);
+    return fflush(stdout) == 0 && !ferror(stdout);
 }
 
 static status take_lines(ctx *cx, void *sink, piece next) {

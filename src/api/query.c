@@ -78,7 +78,7 @@ static status find_table_folder(ctx *cx, hitherto_query *query, str written, str
                     "`%.*s` is no Delta table, and cannot become one unless it is new and there is a warehouse.",
                     STR_ARGS(written));
     str schema = schema_of_name(cx, name);
-    if (!schema.data) return fail_table_not_found(cx, name, NOWHERE);
+    if (!schema.data) return fail_table_not_found(cx, &(catalog){0}, name, NOWHERE);
     TRY(catalog_require_schema(cx, all, schema, NOWHERE));
     return warehouse_path(cx, &query->scope, schema, name.items[name.count - 1], out);
 }

@@ -2,6 +2,7 @@
 #include "api/api.h"
 #include "api/fixed_settings.h"
 #include "api/host.h"
+#include "base/spelling.h"
 #include "catalog/warehouse.h"
 #include "value/time_zone.h"
 
@@ -171,12 +172,19 @@ static status check_host_rules(ctx *cx, const hitherto_connection *connection, s
                 connection->most_threads);
 }
 
+static status fail_unknown_setting(ctx *cx, str name, span at) {
+    suggestion meant = {name};
+    for (size_t i = 0; i < COUNT_OF(all_settings); i++)
+        suggest_name(&meant, str_of(all_settings[i].name));
+    return fail(cx, ERR_SQL_CONF_NOT_FOUND, at, "There is no setting %.*s.%s", STR_ARGS(name), meant.sentence);
+}
+
 static status change(ctx *cx, hitherto_connection *connection, str name, str value, span at) {
     const setting *known = find_setting(name);
     if (known) return assign(cx, connection, known, value, at);
     str prefix = STR("hitherto.");
     if (name.size > prefix.size && str_same_name(str_slice(name, 0, prefix.size), prefix))
-        return fail(cx, ERR_SQL_CONF_NOT_FOUND, at, "There is no setting %.*s.", STR_ARGS(name));
+        return fail_unknown_setting(cx, name, at);
     TRY(check_fixed_setting(cx, name, value, at));
     option added, *existing = find_other(connection, name);
     TRY(str_copy(&connection->scope, value, existing ? &existing->value : &added.value));

@@ -221,12 +221,22 @@ hitherto_error *host_show(hitherto_result *result, show_style style, size_t rows
     return failure;
 }
 
-hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text, size_t *size) {
+static hitherto_error *show_as(hitherto_result *result, show_style style, size_t rows, size_t truncate,
+                               const char **text, size_t *size) {
     str drawn;
-    hitherto_error *failure = host_show(result, SHOW_GRID, rows, truncate, &drawn);
+    hitherto_error *failure = host_show(result, style, rows, truncate, &drawn);
     *text = drawn.data;
     *size = drawn.size;
     return failure;
+}
+
+hitherto_error *hitherto_show(hitherto_result *result, size_t rows, size_t truncate, const char **text, size_t *size) {
+    return show_as(result, SHOW_GRID, rows, truncate, text, size);
+}
+
+hitherto_error *hitherto_show_html(hitherto_result *result, size_t rows, size_t truncate, const char **text,
+                                   size_t *size) {
+    return show_as(result, SHOW_HTML, rows, truncate, text, size);
 }
 
 status grid_create(arena *scope, type row, size_t truncate, grid **out) {

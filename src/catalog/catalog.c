@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 
+#include "base/spelling.h"
 #include "catalog/delta/delta.h"
 #include "catalog/warehouse.h"
 #include "format/file_list.h"
@@ -71,9 +72,19 @@ status catalog_resolve(ctx *cx, arena *holder, const catalog *all, str_list name
     return schema.data ? warehouse_find(cx, holder, schema, last, out) : OK;
 }
 
-status fail_table_not_found(ctx *cx, str_list name, span at) {
-    return fail(cx, ERR_TABLE_OR_VIEW_NOT_FOUND, at, "There is no table or view `%.*s`.",
-                STR_ARGS(name.items[name.count - 1]));
+status fail_table_not_found(ctx *cx, const catalog *all, str_list name, span at) {
+    str schema = schema_of_name(cx, name);
+    suggestion meant = {name.items[name.count - 1]};
+    str_list stored = {0};
+    if (schema.data) TRY(warehouse_list(cx, &cx->scratch, schema, &stored));
+    for (const catalog_entry *entry = all->entries; entry; entry = entry->next)
+        if (entry->temporary ? name.count == 1 : str_same_name(entry->schema, schema))
+            suggest_name(&meant, entry->name);
+    for (size_t i = 0; i < stored.count; i++)
+        suggest_name(&meant, stored.items[i]);
+    bool may_be_file = name.count == 2 && is_file_format(meant.wanted);
+    return fail(cx, ERR_TABLE_OR_VIEW_NOT_FOUND, at, "There is no table or view `%.*s`.%s", STR_ARGS(meant.wanted),
+                may_be_file ? " A file's name goes in quotes, as in FROM 'trades.csv'." : meant.sentence);
 }
 
 static catalog_entry **list_of(catalog *all, const catalog_entry *entry) {

@@ -59,7 +59,7 @@ bool is_delta_path(str_list name);
 
 /* In memory alone. An empty schema finds temporary views. */
 catalog_entry *catalog_find_exactly(const catalog *all, str schema, str name);
-MUST_USE status fail_table_not_found(ctx *cx, str_list name, span at);
+MUST_USE status fail_table_not_found(ctx *cx, const catalog *all, str_list name, span at);
 
 void catalog_put(catalog *all, catalog_entry *entry); /* replaces its namesake */
 void catalog_remove(catalog *all, catalog_entry *entry);

@@ -15,7 +15,10 @@ static const char USAGE[] =
     "  --direction WAY        backward (the default), forward or nearest\n"
     "  --tolerance DISTANCE   the farthest that a match may be, such as 10 or '5 seconds'\n"
     "  --no-exact-matches     pass over rows at the very same time\n"
-    "  -o, --output FILE      write there, in the format that its name suggests\n";
+    "  -o, --output FILE      write there, in the format that its name suggests\n"
+    "\n"
+    "Example:\n"
+    "  hitherto asof trades.csv quotes.parquet --on ts --by symbol --tolerance '1 second'\n";
 
 enum { LEFT, RIGHT, SIDE_COUNT, MOST_PAIRS = 64 };
 enum { OPTION_ON = 256, OPTION_BY, OPTION_DIRECTION, OPTION_TOLERANCE, OPTION_STRICT };
@@ -55,7 +58,8 @@ static bool take_option(request *asked, int option, const char *written) {
     case OPTION_STRICT: asked->strict = true; break;
     case 'o': asked->output = optarg; break;
     case 'h': asked->wants_help = true; break;
-    default: return refuse_asof(option == ':' ? "This option needs a value" : "Unknown option", written);
+    case ':': return refuse_asof("This option needs a value", written);
+    default: return refuse_unknown("hitherto asof", "option", written, USAGE);
     }
     return true;
 }
@@ -84,7 +88,8 @@ static bool read_request(int argc, char **argv, request *out) {
     if (out->wants_help) return true;
     if (argc - optind != SIDE_COUNT) return refuse_asof("This needs two files", "asof");
     if (!out->pairs[0].names[LEFT]) return refuse_asof("This option is needed", "--on");
-    return comparison_of(out) || refuse_asof("Unknown direction", out->direction);
+    return comparison_of(out) ||
+           refuse_unknown("hitherto asof", "direction", out->direction, "backward forward nearest");
 }
 
 static void write_string(FILE *sql, const char *text) {

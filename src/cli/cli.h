@@ -1,6 +1,7 @@
-/* cli.h: what the parts of the shell share. It uses the engine through hitherto.h alone. */
+/* cli.h: what the parts of the shell share. It runs statements through hitherto.h alone. */
 #pragma once
 
+#include "base/terminal.h"
 #include "hitherto.h"
 
 #include <pthread.h>
@@ -31,10 +32,10 @@ typedef struct shell {
 
 /* Functions that return bool give false after telling the user why. */
 
-/* terminal.c */
-void write_harmless(FILE *out, const char *text, size_t size); /* with stand-ins for control characters */
-void write_data(const char *text, size_t size); /* to standard output; harmless only if that is a terminal */
+/* complain.c */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Suggests the nearest of the words in `known`, which may be a whole usage text. */
+bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known);
 bool check(hitherto_error *error); /* frees it */
 
 /* script.c */

@@ -9,28 +9,36 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char USAGE[] = "Usage: hitherto [OPTION]...\n"
-                            "Runs Spark SQL from -e, -f or standard input, or at a prompt.\n"
-                            "'hitherto asof --help' tells how to join two files without SQL.\n"
-                            "'hitherto serve --help' tells of the Spark Connect server.\n"
-                            "\n"
-                            "  -e SQL                 run these statements\n"
-                            "  -f FILE                run the statements in a file\n"
-                            "  --format FORMAT        table (the default), csv or json\n"
-                            "  --conf KEY=VALUE       change a setting, as SET does\n"
-                            "  --warehouse DIR        keep tables and views in DIR, not in memory\n"
-                            "  --threads N            use N threads, not one for each CPU\n"
-                            "  --memory-limit SIZE    use at most this much memory, such as 4GB\n"
-                            "  -h, --help             print this\n"
-                            "  --version              print the version\n"
-                            "\n"
-                            "For queries that read a STREAM:\n"
-                            "  --output-mode MODE     append (the default), update or complete\n"
-                            "  --trigger WHEN         real-time (the default), available-now, or such as '5 seconds'\n"
-                            "  --checkpoint DIR       keep state there, and go on from it\n"
-                            "  --idle-timeout TIME    stop waiting for an input that is silent this long\n"
-                            "  --sink NAME            write to delta or kafka, not to standard output\n"
-                            "  --option KEY=VALUE     an option of the sink\n";
+static const char USAGE[] =
+    "Usage: hitherto [OPTION]...\n"
+    "Runs Spark SQL from -e, -f or standard input, or at a prompt.\n"
+    "'hitherto asof --help' tells how to join two files without SQL.\n"
+    "'hitherto serve --help' tells of the Spark Connect server.\n"
+    "\n"
+    "  -e SQL                 run these statements\n"
+    "  -f FILE                run the statements in a file\n"
+    "  --format FORMAT        table (the default), csv or json\n"
+    "  --conf KEY=VALUE       change a setting, as SET does\n"
+    "  --warehouse DIR        keep tables and views in DIR, not in memory\n"
+    "  --threads N            use N threads, not one for each CPU\n"
+    "  --memory-limit SIZE    use at most this much memory, such as 4GB\n"
+    "  -h, --help             print this\n"
+    "  --version              print the version\n"
+    "\n"
+    "For queries that read a STREAM:\n"
+    "  --output-mode MODE     append (the default), update or complete\n"
+    "  --trigger WHEN         real-time (the default), available-now, or such as '5 seconds'\n"
+    "  --checkpoint DIR       keep state there, and go on from it\n"
+    "  --idle-timeout TIME    stop waiting for an input that is silent this long\n"
+    "  --sink NAME            write to delta or kafka, not to standard output\n"
+    "  --option KEY=VALUE     an option of the sink\n"
+    "\n"
+    "Examples:\n"
+    "  hitherto -e \"SELECT * FROM 'trades.csv' LIMIT 5\"\n"
+    "  hitherto -e \"SELECT t.*, q.bid FROM 'trades.csv' t LEFT ASOF JOIN 'quotes/*.parquet' q\n"
+    "               MATCH_CONDITION (t.ts >= q.ts) ON t.symbol = q.symbol\"\n"
+    "  hitherto -e \"COPY (SELECT * FROM 'trades.csv') TO 'trades.parquet'\"\n"
+    "  hitherto -e \"DESCRIBE FUNCTION EXTENDED date_trunc\"\n";
 
 enum {
     OPTION_FORMAT = 256,
@@ -74,7 +82,8 @@ static bool refuse(const char *fault, const char *argument) {
 static bool choose_format(shell *sh, const char *name) {
     sh->as_table = strcmp(name, "table") == 0;
     sh->format = strcmp(name, "json") == 0 ? HITHERTO_JSON : HITHERTO_CSV;
-    return sh->as_table || sh->format == HITHERTO_JSON || strcmp(name, "csv") == 0 || refuse("Unknown format", name);
+    if (sh->as_table || sh->format == HITHERTO_JSON || strcmp(name, "csv") == 0) return true;
+    return refuse_unknown("hitherto", "format", name, "table csv json");
 }
 
 static bool change_setting(shell *sh, char *pair) {
@@ -112,7 +121,7 @@ static bool apply_option(shell *sh, int option, const char *written) {
     case OPTION_SINK: return keep_value(&sh->stream.sink.name);
     case OPTION_SINK_OPTION: return add_sink_option(sh, optarg);
     case ':': return refuse("This option needs a value", written);
-    case '?': return refuse("Unknown option", written);
+    case '?': return refuse_unknown("hitherto", "option", written, USAGE);
     default: return true;
     }
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,8 +35,10 @@ static void print_for_people(void *context, const char *text, size_t size) {
     if (size > 0 && text[size - 1] != '\n') putchar('\n');
 }
 
+/* Whatever reads a pipe may write on the terminal too, so the bar stays only while the rows go to a file. */
 static bool print_data(void *context, const char *text, size_t size) {
-    progress_stop(&((shell *)context)->progress);
+    struct stat output;
+    if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode)) progress_stop(&((shell *)context)->progress);
     write_data(text, size);
     return !ferror(stdout);
 }
@@ -56,7 +59,7 @@ static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
 bool run_statement(shell *sh, const char *sql, size_t size) {
     if (sh->was_signalled) return true;
     double start = seconds_now();
-    if (sh->interactive && isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
+    if (isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
     hitherto_result *result;
     hitherto_error *error = hitherto_sql(sh->connection, sql, size, &result);
     if (!error) error = print_answer(sh, result);

@@ -1,6 +1,7 @@
 /* files.c: finds a request's files, and hands them to their format's reader or writer. */
 #include "base/file.h"
 #include "base/pipe.h"
+#include "base/spelling.h"
 #include "format/arrow/ipc_file.h"
 #include "format/csv/csv.h"
 #include "format/csv/writer.h"
@@ -108,7 +109,12 @@ static status detect_common_format(ctx *cx, str_list paths, span at, const file_
 static status find_format(ctx *cx, str name, span at, const file_format **out) {
     *out = format_named(name);
     if (*out || name.size == 0) return OK;
-    return fail(cx, ERR_DATA_SOURCE_NOT_FOUND, at, "There is no file format called `%.*s`.", STR_ARGS(name));
+    suggestion meant = {name};
+    suggest_name(&meant, STR("delta"));
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].open) suggest_name(&meant, str_of(formats[i].name));
+    return fail(cx, ERR_DATA_SOURCE_NOT_FOUND, at, "There is no file format called `%.*s`.%s", STR_ARGS(name),
+                meant.sentence);
 }
 
 static status refuse_format(ctx *cx, const char *action, const file_format *format, span at) {

@@ -1,5 +1,6 @@
 #include "format/options.h"
 
+#include "base/spelling.h"
 #include "value/number.h"
 
 #include <inttypes.h>
@@ -40,8 +41,11 @@ status options_refuse_others(ctx *cx, const file_request *request, const char *c
         const char *const *candidate = known;
         while (*candidate && !str_is(name, *candidate))
             candidate++;
-        if (!*candidate)
-            return fail(cx, ERR_INVALID_ARGUMENT, request->at, "This format has no option `%.*s`.", STR_ARGS(name));
+        if (*candidate) continue;
+        suggestion meant = {name};
+        suggest_names(&meant, known);
+        return fail(cx, ERR_INVALID_ARGUMENT, request->at, "This format has no option `%.*s`.%s", STR_ARGS(name),
+                    meant.sentence);
     }
     return OK;
 }

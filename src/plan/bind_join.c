@@ -1,4 +1,5 @@
 /* bind_join.c: a join's two sides, its ON or USING, and the names that it leaves visible. */
+#include "base/spelling.h"
 #include "plan/binder.h"
 
 static status append_names(binder *b, relation *to, const relation *from) {
@@ -18,8 +19,11 @@ static status find_key(binder *b, const relation *side, str name, span at, const
         *out = candidate;
     }
     if (*out) return OK;
+    suggestion meant = {name};
+    for (size_t i = 0; i < side->names.count; i++)
+        if (!side->names.items[i].hidden) suggest_name(&meant, side->names.items[i].column.name);
     return fail(b->cx, ERR_UNRESOLVED_USING_COLUMN_FOR_JOIN, at,
-                "USING names `%.*s`, which one side of the join lacks.", STR_ARGS(name));
+                "USING names `%.*s`, which one side of the join lacks.%s", STR_ARGS(name), meant.sentence);
 }
 
 static status find_common_names(binder *b, const relation *left, const relation *right, str_list *out) {

@@ -1,4 +1,5 @@
 /* bind_name.c: what a name refers to. */
+#include "base/spelling.h"
 #include "function/collection/element_type.h"
 #include "function/evaluate.h"
 #include "plan/dataframe.h"
@@ -138,24 +139,6 @@ static status find_outside(binder *b, const clause *outer, const ast_expr *node,
                       STR_ARGS(node->parts.items[out->parts_used - 1]));
 }
 
-enum { LONGEST_COMPARED_NAME = 64 };
-
-/* The insertions, deletions and replacements that turn one name into the other. */
-static size_t edit_distance(str a, str b) {
-    size_t row[LONGEST_COMPARED_NAME + 1], width = size_min(b.size, LONGEST_COMPARED_NAME);
-    for (size_t j = 0; j <= width; j++)
-        row[j] = j;
-    for (size_t i = 0; i < size_min(a.size, LONGEST_COMPARED_NAME); i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < width; j++) {
-            size_t replaced = diagonal + (ascii_lower(a.data[i]) != ascii_lower(b.data[j]));
-            diagonal = row[j + 1];
-            row[j + 1] = size_min(replaced, size_min(row[j], row[j + 1]) + 1);
-        }
-    }
-    return row[width];
-}
-
 static void suggest_columns(text *out, const relation *input, str wanted, const size_t *distances) {
     enum { MOST_SUGGESTIONS = 5 };
     size_t shown = 0;
@@ -182,7 +165,7 @@ static status fail_unresolved(binder *b, const clause *in, const ast_expr *node)
     size_t *distances;
     TRY(ALLOCATE(b->scope, distances, in->input->names.count));
     for (size_t i = 0; i < in->input->names.count; i++)
-        distances[i] = edit_distance(wanted, in->input->names.items[i].column.name);
+        distances[i] = spelling_distance(wanted, in->input->names.items[i].column.name);
     text nearest = {.scope = b->scope};
     suggest_columns(&nearest, in->input, wanted, distances);
     TRY(text_finish(&nearest, &suggestions));

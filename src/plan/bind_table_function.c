@@ -1,4 +1,5 @@
 /* bind_table_function.c: functions that stand in FROM: range, read_files, read_kafka, UNNEST and the generators. */
+#include "base/spelling.h"
 #include "format/range.h"
 #include "function/cast.h"
 #include "function/coercion.h"
@@ -119,6 +120,15 @@ static status open_read_kafka(binder *b, const table_call *call, table **out) {
     return bind_open_files(b, &request, out);
 }
 
+static status fail_unknown_table_function(ctx *cx, span at, str name) {
+    suggestion meant = {name};
+    suggest_words(&meant, "range read_files read_kafka sql_keywords unnest json_table");
+    for (const function *row = function_next(NULL); row; row = function_next(row))
+        if (row->kind == FUNCTION_GENERATOR && !(row->flags & FN_INTERNAL)) suggest_name(&meant, str_of(row->name));
+    return fail(cx, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION, at, "There is no table function `%.*s`.%s", STR_ARGS(name),
+                meant.sentence);
+}
+
 static status bind_generator_call(binder *b, const clause *in, const table_call *call, expr **out) {
     const ast_query *written = call->function;
     if (is_json_table(written)) return bind_json_table(b, in, written, out);
@@ -129,9 +139,7 @@ static status bind_generator_call(binder *b, const clause *in, const table_call 
                               written->at, arrays, out);
     }
     const function *called = function_find(call->name);
-    if (!called || (called->flags & FN_INTERNAL))
-        return fail(b->cx, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION, written->at, "There is no table function `%.*s`.",
-                    STR_ARGS(call->name));
+    if (!called || (called->flags & FN_INTERNAL)) return fail_unknown_table_function(b->cx, written->at, call->name);
     if (called->kind != FUNCTION_GENERATOR)
         return fail(b->cx, ERR_NOT_A_TABLE_FUNCTION, written->at,
                     "%s gives a value, not rows, so it cannot be in FROM.", called->name);

@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "sql/parser.h"
 
 static const struct {
@@ -177,7 +178,11 @@ status parse_type(parser *p, type *out) {
         p->depth--;
         return OK;
     }
-    return fail(p->cx, ERR_UNSUPPORTED_DATATYPE, next_span(p), "There is no type %.*s.", STR_ARGS(peek(p, 0)->text));
+    suggestion meant = {peek(p, 0)->text};
+    for (size_t i = 0; i < COUNT_OF(type_names); i++)
+        suggest_words(&meant, type_names[i].spellings);
+    return fail(p->cx, ERR_UNSUPPORTED_DATATYPE, next_span(p), "There is no type %.*s.%s", STR_ARGS(meant.wanted),
+                meant.sentence);
 }
 
 status sql_parse_type(ctx *cx, arena *scope, str sql, type *out) {

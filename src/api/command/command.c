@@ -20,7 +20,7 @@ static status check_table(const command_run *run) {
     if (written->name.count == 0 || written->if_exists) return OK;
     catalog_entry *entry;
     TRY(catalog_resolve(run->cx, run->scope, run->catalog, written->name, &entry));
-    return entry ? OK : fail_table_not_found(run->cx, written->name, written->at);
+    return entry ? OK : fail_table_not_found(run->cx, run->catalog, written->name, written->at);
 }
 
 static status run_utility(const command_run *run) {

@@ -1,6 +1,7 @@
 /* describe.c: DESCRIBE and SHOW COLUMNS. A table is described as the query that reads it. */
 #include "api/command/command.h"
 #include "function/function.h"
+#include "function/misc/unsupported.h"
 #include "sql/utility.h"
 
 status list_columns(const command_run *run) {
@@ -55,8 +56,7 @@ static status describe_overload(const command_run *run, const function *row) {
 status describe_function(const command_run *run) {
     str name = run->written->name.items[run->written->name.count - 1], heading;
     const function *first = function_find(name);
-    if (!first || (first->flags & FN_INTERNAL))
-        return fail(run->cx, ERR_UNRESOLVED_ROUTINE, run->written->at, "There is no function `%.*s`.", STR_ARGS(name));
+    if (!first || (first->flags & FN_INTERNAL)) return fail_unknown_function(run->cx, run->written->at, name);
     TRY(answer_start(run, "function_desc STRING"));
     TRY(str_format(run->scope, &heading, "Function: %s", first->name));
     TRY(answer_add_text(run, heading));

@@ -27,7 +27,7 @@ status open_target(const command_run *run, target_use use, write_target *out) {
     const ast_statement *written = run->written;
     catalog_entry *entry;
     TRY(catalog_resolve(run->cx, run->b->scope, run->catalog, written->name, &entry));
-    if (!entry) return fail_table_not_found(run->cx, written->name, written->at);
+    if (!entry) return fail_table_not_found(run->cx, run->catalog, written->name, written->at);
     *out = (write_target){entry, .columns = entry->columns, entry->rules.items, entry->partition_columns};
     if (entry->kind == ENTRY_MEMORY_TABLE) return OK;
     str folder = {0}, unused;

@@ -1,6 +1,7 @@
 /* properties.c: Spark users write the Java client's settings. Most have the same name in librdkafka; here are the rest.
  */
 #include "base/access.h"
+#include "base/spelling.h"
 #include "format/kafka/client.h"
 #include "format/options.h"
 
@@ -194,10 +195,11 @@ status kafka_properties(ctx *cx, arena *scope, const file_request *request, opti
 status kafka_refuse_other_options(ctx *cx, const file_request *request, const char *const *known) {
     for (size_t i = 0; i < request->options.count; i++) {
         str name = request->options.items[i].name;
-        if (!is_for_client(name) && !is_among(name, known))
-            return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
-                        "Kafka has no option `%.*s` here. The client's own settings start with `kafka.`.",
-                        STR_ARGS(name));
+        if (is_for_client(name) || is_among(name, known)) continue;
+        suggestion meant = {name};
+        suggest_names(&meant, known);
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Kafka has no option `%.*s` here.%s", STR_ARGS(name),
+                    meant.sentence[0] ? meant.sentence : " The client's own settings start with `kafka.`.");
     }
     return OK;
 }

@@ -1,5 +1,8 @@
 #include "function/misc/unsupported.h"
 
+#include "base/spelling.h"
+#include "function/function.h"
+
 #include <fnmatch.h>
 
 typedef struct refusal {
@@ -31,5 +34,8 @@ status fail_unknown_function(ctx *cx, span at, str name) {
             return fail_unsupported(cx, at, feature.data);
         }
     }
-    return fail(cx, ERR_UNRESOLVED_ROUTINE, at, "There is no function `%s`.", terminated.data);
+    suggestion meant = {name};
+    for (const function *row = function_next(NULL); row; row = function_next(row))
+        if (!(row->flags & FN_INTERNAL)) suggest_name(&meant, str_of(row->name));
+    return fail(cx, ERR_UNRESOLVED_ROUTINE, at, "There is no function `%s`.%s", terminated.data, meant.sentence);
 }

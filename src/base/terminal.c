@@ -1,9 +1,6 @@
-/* terminal.c: writing other people's text where a terminal may read it. */
-#include "cli/cli.h"
+#include "base/terminal.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 /* The length of the well-formed UTF-8 sequence for a character from U+00A0 up, or 0. The lower ones are controls. */
@@ -45,23 +42,4 @@ void write_data(const char *text, size_t size) {
         write_harmless(stdout, text, size);
     else
         (void)fwrite(text, 1, size, stdout);
-}
-
-bool complain(const char *format, ...) {
-    char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    (void)fflush(stdout);
-    write_harmless(stderr, message, strlen(message));
-    (void)fputc('\n', stderr);
-    return false;
-}
-
-bool check(hitherto_error *error) {
-    if (!error) return true;
-    complain("%s", error->message);
-    hitherto_error_free(error);
-    return false;
 }

@@ -1,0 +1,30 @@
+/* complain.c: telling the user what went wrong. */
+#include "base/spelling.h"
+#include "cli/cli.h"
+
+#include <stdarg.h>
+
+bool complain(const char *format, ...) {
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    (void)fflush(stdout);
+    write_harmless(stderr, message, strlen(message));
+    (void)fputc('\n', stderr);
+    return false;
+}
+
+bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known) {
+    suggestion meant = {{written, strcspn(written, "=")}};
+    suggest_words(&meant, known);
+    return complain("[INVALID_ARGUMENT] Unknown %s: %s.%s\nTry '%s --help'.", kind, written, meant.sentence, command);
+}
+
+bool check(hitherto_error *error) {
+    if (!error) return true;
+    complain("%s", error->message);
+    hitherto_error_free(error);
+    return false;
+}
