@@ -11,3 +11,4 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 foreach(module ${modules})
   configure_file(${module} ${module} COPYONLY)
 endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/hitherto ${CMAKE_CURRENT_BINARY_DIR}/hitherto/hitherto SYMBOLIC)
