@@ -126,7 +126,12 @@ def fetch_questdb(folder: Path) -> Path:
 @contextmanager
 def questdb_window(files: Files) -> Iterator[Timed]:
     folder = files["l"].parent.resolve()
-    command = ["java", "-cp", fetch_questdb(folder), Path(__file__).parent / "questdb" / "TimeQuery.java"]
+    command: list[str | Path] = [
+        "java",
+        "-cp",
+        fetch_questdb(folder),
+        Path(__file__).parent / "questdb" / "TimeQuery.java",
+    ]
     with (
         tempfile.TemporaryDirectory(dir=folder) as home,
         subprocess.Popen([*command, home, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as java,
@@ -136,7 +141,8 @@ def questdb_window(files: Files) -> Iterator[Timed]:
             assert java.stdin
             assert java.stdout
             print(statement, file=java.stdin, flush=True)
-            return next(line for line in java.stdout if line.startswith("answer:")).split()[1:]
+            answer: str = next(line for line in java.stdout if line.startswith("answer:"))
+            return answer.split()[1:]
 
         for name, value in {"l": "v LONG", "r": "p DOUBLE"}.items():
             columns = f"k SYMBOL CAPACITY 8192, ts TIMESTAMP, {value}"

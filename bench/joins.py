@@ -3,8 +3,6 @@
 import argparse
 import math
 import multiprocessing
-import os
-import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -20,7 +18,7 @@ from workloads import MILLION, WORKLOADS, Documents, Order, Table
 Contestant = Callable[[Files], AbstractContextManager[Timed]]
 
 CUT_OFF_SECONDS = 30
-LONGEST_REPEATED_SECONDS = 5
+LONGEST_REPEATED_SECONDS = 10
 TRADES = {"l": Table(5 * MILLION, "symbols", Order.TIME, "v"), "r": Table(15 * MILLION, "symbols", Order.TIME, "p")}
 LABELS = {
     "l": Table(2 * MILLION, "integers", Order.SHUFFLED, "v"),
@@ -36,10 +34,9 @@ def files_of(tables: Mapping[str, Table | Documents], options: argparse.Namespac
 
 
 def compete(contestant: Contestant, files: Files, runs: int, results: Connection) -> None:
-    os.setsid()  # so that a cut-off ends its helpers too
     with contestant(files) as timed:
         results.send("loaded")
-        for _ in range(runs):
+        for _ in range(runs + 2 * (contestant is contestants.questdb_window)):  # the JVM compiles as it goes
             found = time_once("", timed)
             results.send(found)
             if found.seconds > LONGEST_REPEATED_SECONDS:
@@ -57,8 +54,8 @@ def measure(contestant: Contestant, files: Files, runs: int) -> Measurement | No
     found: list[Measurement] = []
     while (in_time := receiver.poll(CUT_OFF_SECONDS)) and (latest := receiver.recv()):
         found.append(latest)
-    if not in_time and process.pid:
-        os.killpg(process.pid, signal.SIGKILL)
+    if not in_time:
+        process.kill()
     process.join()
     return min(found, key=lambda run: run.seconds, default=None)
 

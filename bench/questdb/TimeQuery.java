@@ -39,6 +39,8 @@ public class TimeQuery {
     }
 
     public static void main(String[] arguments) throws Exception {
+        // A query that is cut off must not go on running.
+        ProcessHandle.current().parent().orElseThrow().onExit().thenRun(() -> Runtime.getRuntime().halt(1));
         try (ServerMain server = ServerMain.create(arguments[0], settings(arguments[1]))) {
             server.start();
             CairoEngine engine = server.getEngine();

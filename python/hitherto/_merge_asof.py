@@ -7,6 +7,7 @@ import datetime
 import numbers
 import sys
 from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -185,7 +186,11 @@ def _find_matches(left: _Side, right: _Side, comparison: str, tolerance: Any) ->
     import numpy
     import pyarrow
 
-    left_time, right_time, unit = _as_numbers(left.column(left.time), right.column(right.time))
+    with ThreadPoolExecutor(1) as helper:
+        numbering = helper.submit(
+            numpy.arange, len(right.frame), dtype="int32" if len(right.frame) < 2**31 else "int64"
+        )
+        left_time, right_time, unit = _as_numbers(left.column(left.time), right.column(right.time))
     keys = [f"k{number}" for number in range(len(left.keys))]
     query = f"SELECT coalesce(r.row, {left.no_match}) FROM l LEFT ASOF JOIN r MATCH_CONDITION ({comparison})"
     arguments = {}
@@ -194,10 +199,9 @@ def _find_matches(left: _Side, right: _Side, comparison: str, tolerance: Any) ->
         arguments["tolerance"] = _tolerance_in(unit, tolerance)
     if keys:
         query += " ON " + " AND ".join(f"l.{key} <=> r.{key}" for key in keys)
-    row_numbers = numpy.arange(len(right_time), dtype="int32" if len(right_time) < 2**31 else "int64")
     with connect(conf={"hitherto.asof.keepIndexes": False}) as db:
         db.register("l", pyarrow.table([left_time, *map(left.column, left.keys)], names=["t", *keys]))
-        right_columns = [row_numbers, right_time, *map(right.column, right.keys)]
+        right_columns = [numbering.result(), right_time, *map(right.column, right.keys)]
         db.register("r", pyarrow.table(right_columns, names=["row", "t", *keys]))
         return db.sql(query, arguments).to_arrow()[0]
 

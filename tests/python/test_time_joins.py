@@ -89,6 +89,10 @@ COMBINABLE = {
     "avg(CAST(r.v AS DOUBLE))": unless_empty(statistics.fmean),
     "min(r.v)": unless_empty(min),
     "max(CAST(r.v AS DOUBLE))": unless_empty(max),
+    "min(CAST(r.v AS DOUBLE)) FILTER (WHERE r.v > 2)": lambda rows: min(
+        (v for v in values(rows) if v > 2), default=None
+    ),
+    "min(r.t)": lambda rows: min((row.t for row in rows if row.t is not None), default=None),
     "max(r.k)": lambda rows: max((row.k for row in rows if row.k), default=None),
     "count(r.id) FILTER (WHERE r.v > 4)": lambda rows: sum(value > 4 for value in values(rows)),
 }
@@ -173,6 +177,16 @@ def test_many_windows_agree_with_a_window_function(db, width):
     joined = f"""SELECT l.id, r.* FROM t l WINDOW JOIN t r MATCH_CONDITION (r.t BETWEEN l.t - {width} AND l.t + 3)
         USING (k) AGGREGATE ({", ".join(calls).replace("#", "r.")})"""
     assert db.sql(joined).to_arrow().columns == db.sql(framed).to_arrow().columns
+
+
+@pytest.mark.parametrize("odd", ["-0.0D", "double('nan')", "-double('nan')", "-double('inf')"])
+def test_odd_doubles_order_as_they_do_in_a_window_function(db, odd):
+    db.sql(f"CREATE TABLE t AS SELECT id, if(id % 5 = 0, {odd}, hash(id) % 3) AS v FROM range(200)")
+    over = "OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)"
+    joined = """SELECT r.* FROM t l WINDOW JOIN t r MATCH_CONDITION (r.id BETWEEN l.id - 2 AND l.id + 1)
+        AGGREGATE (min(r.v), max(r.v), sum(r.v))"""
+    framed = f"SELECT min(v) {over}, max(v) {over}, sum(v) {over} FROM t"
+    assert repr(db.sql(joined).fetchall()) == repr(db.sql(framed).fetchall())
 
 
 def test_a_huge_value_leaves_no_trace_in_later_windows(db):

@@ -310,37 +310,36 @@ KEEP_SCALAR static void search(const time_index *index, const uint32_t *keys, co
     }
 }
 
-static void compete(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
-                    contender *restrict best) {
-    const int64_t *times = rows->times;
-    const uint32_t *tags = rows->tags;
-    const record *next_records = upcoming->records;
-    size_t next_count = next_records ? upcoming->count : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i < next_count) PREFETCH(next_records + i);
-        contender *holder = &best[entries[i]];
-        uint64_t wins = -(uint64_t)(times[i] >= holder->time);
-        holder->tag ^= (holder->tag ^ tags[i]) & wins;
-        holder->time = int64_max(holder->time, times[i]);
-    }
+static inline void contend_for_last(contender *holder, int64_t time, uint32_t tag) {
+    uint64_t wins = -(uint64_t)(time >= holder->time);
+    holder->tag ^= (holder->tag ^ tag) & wins;
+    holder->time = int64_max(holder->time, time);
 }
 
-KEEP_SCALAR static void compete_both_ways(const uint32_t *entries, const piece_view *rows, size_t count,
-                                          const piece *upcoming, neighbours *restrict gaps) {
+typedef int64_t gap_lanes __attribute__((vector_size(sizeof(neighbours))));
+
+static inline void contend_for_both_ends(contender *holders, int64_t time, uint32_t tag) {
+    gap_lanes gap, row = {time, tag, time, tag};
+    memcpy(&gap, holders, sizeof gap);
+    gap_lanes is_earlier = row < gap, is_empty = gap == 0;
+    gap_lanes wins = __builtin_shufflevector(~is_earlier, is_earlier, 0, 0, 6, 6) |
+                     __builtin_shufflevector(is_empty, is_empty, 1, 1, 3, 3);
+    gap ^= (gap ^ row) & wins;
+    memcpy(holders, &gap, sizeof gap);
+}
+
+static void compete(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
+                    bool both_ways, contender *restrict best) {
     const int64_t *times = rows->times;
     const uint32_t *tags = rows->tags;
     const record *next_records = upcoming->records;
     size_t next_count = next_records ? upcoming->count : 0;
     for (size_t i = 0; i < count; i++) {
         if (i < next_count) PREFETCH(next_records + i);
-        contender *last = &gaps[entries[i]].before, *first = &gaps[entries[i]].after;
-        int64_t time = times[i];
-        uint64_t is_last = -(uint64_t)(time >= last->time);
-        uint64_t is_first = -(uint64_t)((time < first->time) | (first->tag == 0));
-        last->tag ^= (last->tag ^ tags[i]) & is_last;
-        last->time = int64_max(last->time, time);
-        first->tag ^= (first->tag ^ tags[i]) & is_first;
-        first->time = int64_min(first->time, time);
+        if (both_ways)
+            contend_for_both_ends(&best[2 * (size_t)entries[i]], times[i], tags[i]);
+        else
+            contend_for_last(&best[entries[i]], times[i], tags[i]);
     }
 }
 
@@ -392,7 +391,6 @@ const asof_kernels ISA(asof_kernels) = {
     .find_cells = find_cells,
     .search = search,
     .compete = compete,
-    .compete_both_ways = compete_both_ways,
     .drop_too_far = drop_too_far,
     .ranks_to_refs = ranks_to_refs,
     .stream_records = stream_records,

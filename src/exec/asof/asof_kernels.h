@@ -42,13 +42,10 @@ typedef struct asof_kernels {
     void (*search)(const time_index *index, const uint32_t *keys, const int64_t *times, size_t count, int64_t flip,
                    uint32_t *entries);
 
-    /* Later rows win ties. Meanwhile it prefetches the piece that comes next. */
+    /* Later rows win ties. With `both_ways` each gap has a second contender, for its first row, where earlier ones do.
+     * Meanwhile it prefetches the piece that comes next. */
     void (*compete)(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
-                    contender *best);
-
-    /* The same for the last and the first row of each gap. Earlier rows win ties for the first. */
-    void (*compete_both_ways)(const uint32_t *entries, const piece_view *rows, size_t count, const piece *upcoming,
-                              neighbours *gaps);
+                    bool both_ways, contender *best);
 
     void (*drop_too_far)(const ruler *by, const int64_t *left, const int64_t *right, size_t count, row_ref *refs);
 

@@ -62,10 +62,7 @@ static status enter_block(ctx *cx, const contest *all, size_t step, block right)
     right.rows.first_tag = PROVISIONAL;
     piece_open(cx, &right.rows, pool->view);
     kernels->search(&all->index, pool->view->keys, pool->view->times, right.rows.count, -1, entries);
-    if (all->both_ways)
-        kernels->compete_both_ways(entries, pool->view, right.rows.count, &right.rows, (neighbours *)pool->best);
-    else
-        kernels->compete(entries, pool->view, right.rows.count, &right.rows, pool->best);
+    kernels->compete(entries, pool->view, right.rows.count, &right.rows, all->both_ways, pool->best);
     TRY(keep_leaders(cx, all, step, &right, entries));
     arena_rewind(&cx->scratch, mark);
     return OK;

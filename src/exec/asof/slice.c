@@ -242,10 +242,7 @@ static status join_by_competing(ctx *cx, const slice *rows, slice_result *out) {
         piece_open(cx, &rows->right.items[i], view);
         kernels->search(&index, view->keys, view->times, count, -1, entries);
         const piece *upcoming = &rows->right.items[size_min(i + 1, rows->right.count - 1)];
-        if (rows->nearest)
-            kernels->compete_both_ways(entries, view, count, upcoming, (neighbours *)best);
-        else
-            kernels->compete(entries, view, count, upcoming, best);
+        kernels->compete(entries, view, count, upcoming, rows->nearest != NULL, best);
     }
     if (rows->nearest)
         award_nearest(rows, &index, (neighbours *)best, out);
