@@ -265,6 +265,14 @@ def test_a_row_that_kafka_cannot_take_fails_the_query(kafka, db, columns, error_
     assert kafka.values(topic) == [0]
 
 
+def test_the_sink_keeps_order_while_its_queue_is_full(kafka):
+    source, target = kafka.topic(), kafka.topic("out")
+    kafka.send(source, range(20_000))
+    options = {**kafka.servers, "topic": target, "kafka.queue.buffering.max.messages": 700}
+    kafka.stream(source).start("kafka", trigger="available-now", options=options).await_termination()
+    assert kafka.values(target) == list(range(20_000))
+
+
 def test_a_commit_that_the_checkpoint_did_not_hear_of_is_not_repeated(kafka, tmp_path):
     source, target = kafka.topic(), kafka.topic("out")
     options = {**kafka.servers, "topic": target, "kafka.transactional.id": target}

@@ -71,6 +71,11 @@ class Types(StatefulProcessor):
             yield Row(id=key[0], text=repr((row, shown)), at=row.ts + timedelta(hours=1), pair=Row(b=[1.5], a=row.n))
 
 
+def name_of(key):
+    """Under pandas 3, Spark gives a NULL key as NaN."""
+    return "none" if pd.isna(key[0]) else key[0]
+
+
 class Frames(StatefulProcessor):
     def init(self, handle):
         self.handle = handle
@@ -85,10 +90,10 @@ class Frames(StatefulProcessor):
         self.total.update((total, frame["ts"].max()))
         self.handle.registerTimer(int(frame["ts"].max().timestamp() * 1000) + 4000)
         text = f"{total} {frame['n'].tolist()} {list(frame.columns)}"
-        yield pd.DataFrame({"text": text, "id": key[0], "at": frame["ts"], "n": frame["n"]}).astype(PLAIN_TEXT)
+        yield pd.DataFrame({"text": text, "id": name_of(key), "at": frame["ts"], "n": frame["n"]}).astype(PLAIN_TEXT)
 
     def handleExpiredTimer(self, key, timerValues, expiredTimerInfo):
-        yield pd.DataFrame({"id": [key[0]], "text": ["quiet"], "at": [self.total.get()[1]], "n": [None]}).astype(
+        yield pd.DataFrame({"id": [name_of(key)], "text": ["quiet"], "at": [self.total.get()[1]], "n": [None]}).astype(
             PLAIN_TEXT
         )
 

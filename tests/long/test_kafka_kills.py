@@ -31,7 +31,15 @@ def start_queries(broker, folder, run, trigger):
 
 
 def checkpoints(folder):
-    return sorted((folder / "killed-rows").glob("*/*"))
+    return [set((folder / topic).glob("*/*")) for topic in ("killed-rows", "killed-totals")]
+
+
+def wait_for_progress(shells, folder, before):
+    deadline = time.monotonic() + 120
+    while not all(now - earlier for now, earlier in zip(checkpoints(folder), before, strict=True)):
+        assert all(shell.poll() is None for shell in shells), [path.read_text() for path in folder.glob("killed*.log")]
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def finish(broker, folder, run):
@@ -40,25 +48,25 @@ def finish(broker, folder, run):
 
 
 def kill_again_and_again(broker, folder):
-    """Gives the number of runs that lived to write a checkpoint."""
-    chance, progressed = random.Random(2), 0
+    """A third of the kills may come while a query starts, and the rest come once it is under way."""
+    chance = random.Random(2)
     for kill in range(KILLS):
         before = checkpoints(folder)
         shells = start_queries(broker, folder, "killed", OFTEN)
-        if kill == KILLS // 2:
-            while checkpoints(folder) == before and shells[0].poll() is None:
-                time.sleep(0.1)
-            time.sleep(5)
-            broker.kill()
-            broker.start()
-            time.sleep(10)
-        for shell in shells:
-            time.sleep(chance.uniform(0, 1.2))
-            shell.kill()
+        try:
+            if kill % 3:
+                wait_for_progress(shells, folder, before)
+            if kill == KILLS // 2:
+                broker.kill()
+                broker.start()
+                for _ in range(3):
+                    wait_for_progress(shells, folder, checkpoints(folder))
+        finally:
+            for shell in shells:
+                time.sleep(chance.uniform(0, 0.6))
+                shell.kill()
         for shell in shells:
             assert shell.wait() == -signal.SIGKILL, [path.read_text() for path in folder.glob("killed*.log")]
-        progressed += checkpoints(folder) != before
-    return progressed
 
 
 def test_output_is_that_of_an_uninterrupted_run(tmp_path):
@@ -68,7 +76,7 @@ def test_output_is_that_of_an_uninterrupted_run(tmp_path):
             broker.create_topic(topic, 3)
         market = Market(broker, rate=1000)
         market.start()
-        progressed = kill_again_and_again(broker, tmp_path)
+        kill_again_and_again(broker, tmp_path)
         market.close()
         finish(broker, tmp_path, "killed")
         finish(broker, tmp_path, "calm")
@@ -80,8 +88,7 @@ def test_output_is_that_of_an_uninterrupted_run(tmp_path):
 
         rows = Counter(read("killed-rows", "string(value)"))
         final = dict(read("killed-totals", "string(key), string(value)"))
-        print(f"{progressed} of {KILLS} killed runs had moved on; {rows.total()} rows, {len(final)} totals")
-        assert progressed > KILLS // 4
+        print(f"{rows.total()} rows and {len(final)} totals after {KILLS} kills")
         assert rows.total() > market.sent
         assert rows == Counter(read("calm-rows", "string(value)"))
         assert rows == Counter(db.sql(appended(broker, stream=False)).fetchall())

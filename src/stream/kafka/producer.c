@@ -2,6 +2,8 @@
 
 #include "format/options.h"
 
+#include <stdlib.h>
+
 enum { ANSWER_WAIT_MS = 2, ABORT_WAIT_MS = 2000 };
 
 /* The Java client's partitioner, time limit and buffer size, with no delay for batching: a batch forms by itself while
@@ -53,6 +55,12 @@ static void drop_unsent(void *object) {
     rd_kafka_poll(self->client->handle, 0);
 }
 
+static int64_t number_setting(const kafka_client *client, const char *name) {
+    char digits[32] = "";
+    rd_kafka_conf_get(rd_kafka_conf(client->handle), name, digits, &(size_t){sizeof digits});
+    return strtoll(digits, NULL, 10);
+}
+
 status producer_open(ctx *cx, arena *scope, const file_request *request, str transactional_id, stream_host *host,
                      kafka_producer *out) {
     kafka_setup setup;
@@ -60,19 +68,23 @@ status producer_open(ctx *cx, arena *scope, const file_request *request, str tra
     TRY(choose_properties(scope, request, transactional_id, &setup));
     TRY(kafka_client_open(cx, scope, request, &setup, &out->client));
     TRY(arena_defer(scope, drop_unsent, out));
+    if (number_setting(out->client, "message.max.bytes") > number_setting(out->client, "queue.buffering.max.kbytes") * 1024)
+        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "`kafka.max.request.size` cannot exceed `kafka.buffer.memory`.");
     TRY(kafka_request(cx, out->client, "list its brokers", ask_for_brokers, NULL));
-    if (transactional_id.size) TRY(transaction_init(cx, out));
     out->client->listener = (kafka_listener){warn_host, host};
     return OK;
 }
 
-static status find_topic(ctx *cx, kafka_producer *self, str name, size_t *out) {
-    *out = string_set_find(&self->topic_names, name);
-    if (*out != NOT_IN_SET) return OK;
-    rd_kafka_topic_t *topic;
-    TRY(kafka_topic_open(cx, self->scope, self->client, name, &topic));
-    TRY(PUSH(self->scope, &self->topics, topic));
-    return string_set_add(self->scope, &self->topic_names, str_of(rd_kafka_topic_name(topic)), out);
+static status use_topic(ctx *cx, kafka_producer *self, str name, rd_kafka_topic_t **out) {
+    size_t number = string_set_find(&self->topic_names, name);
+    if (number == NOT_IN_SET) {
+        TRY(kafka_topic_open(cx, self->scope, self->client, name, out));
+        TRY(PUSH(self->scope, &self->topics, *out));
+        TRY(string_set_add(self->scope, &self->topic_names, str_of(rd_kafka_topic_name(*out)), &number));
+    }
+    self->witness = self->topic_names.members.items[number];
+    *out = self->topics.items[number];
+    return OK;
 }
 
 static status fail_delivery(ctx *cx, kafka_producer *self, rd_kafka_resp_err_t code) {
@@ -84,12 +96,18 @@ status producer_check(ctx *cx, kafka_producer *self, const delivery_tally *tally
     return tally->failure ? fail_delivery(cx, self, tally->failure) : OK;
 }
 
+/* Fails unless a full queue is why librdkafka refused a record. */
+static status wait_for_room(ctx *cx, kafka_producer *self, rd_kafka_resp_err_t refusal, const delivery_tally *tally) {
+    if (refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL) rd_kafka_poll(self->client->handle, ANSWER_WAIT_MS);
+    TRY(producer_check(cx, self, tally));
+    return refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL ? OK : fail_delivery(cx, self, refusal);
+}
+
 static status enqueue(ctx *cx, kafka_producer *self, const outgoing_record *record, delivery_tally *tally) {
-    size_t topic;
-    TRY(find_topic(cx, self, record->topic, &topic));
-    self->witness = self->topic_names.members.items[topic];
+    rd_kafka_topic_t *topic;
+    TRY(use_topic(cx, self, record->topic, &topic));
     const rd_kafka_vu_t parts[] = {
-        {RD_KAFKA_VTYPE_RKT, .u.rkt = self->topics.items[topic]},
+        {RD_KAFKA_VTYPE_RKT, .u.rkt = topic},
         {RD_KAFKA_VTYPE_PARTITION, .u.i32 = record->partition},
         {RD_KAFKA_VTYPE_MSGFLAGS, .u.i = RD_KAFKA_MSG_F_COPY},
         {RD_KAFKA_VTYPE_KEY, .u.mem = {(void *)record->key.data, record->key.size}},
@@ -102,9 +120,7 @@ static status enqueue(ctx *cx, kafka_producer *self, const outgoing_record *reco
         if (!refusal) return OK;
         rd_kafka_resp_err_t code = rd_kafka_error_code(refusal);
         rd_kafka_error_destroy(refusal);
-        TRY(producer_check(cx, self, tally));
-        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) return fail_delivery(cx, self, code);
-        rd_kafka_poll(self->client->handle, ANSWER_WAIT_MS);
+        TRY(wait_for_room(cx, self, code, tally));
     }
 }
 
@@ -115,6 +131,24 @@ status producer_send(ctx *cx, kafka_producer *self, const outgoing_record *recor
     tally->unanswered--;
     if (record->headers) rd_kafka_headers_destroy(record->headers);
     return outcome;
+}
+
+/* Once librdkafka finds its queue full it refuses all the rest, so trying those again keeps the order. */
+status producer_send_plain(ctx *cx, kafka_producer *self, str topic, rd_kafka_message_t *records, size_t count,
+                           delivery_tally *tally) {
+    rd_kafka_topic_t *handle;
+    TRY(use_topic(cx, self, topic, &handle));
+    for (size_t i = 0; i < count; i++)
+        records[i]._private = tally;
+    for (;;) {
+        tally->unanswered += count;
+        int taken = rd_kafka_produce_batch(handle, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, records, (int)count);
+        if ((size_t)taken == count) return OK;
+        tally->unanswered -= count - (size_t)taken;
+        for (; !records->err; count--)
+            records++;
+        TRY(wait_for_room(cx, self, records->err, tally));
+    }
 }
 
 status producer_drain(ctx *cx, kafka_producer *self, const delivery_tally *tally) {

@@ -27,12 +27,16 @@ typedef struct outgoing_record {
     rd_kafka_headers_t *headers; /* optional */
 } outgoing_record;
 
-/* With a `transactional_id` this also ends, and shuts out, any earlier producer of that name. */
+/* `transactional_id` may be empty. */
 MUST_USE status producer_open(ctx *cx, arena *scope, const file_request *request, str transactional_id,
                               stream_host *host, kafka_producer *out);
 
 /* Waits while librdkafka's queue is full. Consumes the headers, even on failure. */
 MUST_USE status producer_send(ctx *cx, kafka_producer *self, const outgoing_record *record, delivery_tally *tally);
+
+/* The same for records that have only a key and a value, which librdkafka takes faster together. */
+MUST_USE status producer_send_plain(ctx *cx, kafka_producer *self, str topic, rd_kafka_message_t *records, size_t count,
+                                    delivery_tally *tally);
 
 /* Both fail if a record could not be delivered. The second first waits for every answer. */
 MUST_USE status producer_check(ctx *cx, kafka_producer *self, const delivery_tally *tally);
@@ -40,7 +44,7 @@ MUST_USE status producer_drain(ctx *cx, kafka_producer *self, const delivery_tal
 
 /* transaction.c. A commit stores the epoch's number atomically with its records, as an offset of the consumer group
  * `ledger`, which nothing else uses. */
-MUST_USE status transaction_init(ctx *cx, kafka_producer *self);
+MUST_USE status transaction_init(ctx *cx, kafka_producer *self); /* ends and shuts out any earlier namesake */
 MUST_USE status transaction_begin(ctx *cx, kafka_producer *self);
 MUST_USE status transaction_commit(ctx *cx, kafka_producer *self, str ledger, uint64_t epoch);
 MUST_USE status transaction_last_epoch(ctx *cx, const file_request *request, str ledger, uint64_t *out);

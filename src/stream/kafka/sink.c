@@ -100,9 +100,19 @@ static status make_headers(ctx *cx, const vector *values, size_t row, rd_kafka_h
     return OK;
 }
 
-static status send_batch(ctx *cx, kafka_sink *self, const batch *rows) {
-    sink_lane *lane = self->writing;
-    if (self->ledger.size && !lane->producer->in_transaction) TRY(transaction_begin(cx, lane->producer));
+static status send_keys_and_values(ctx *cx, const kafka_sink *self, sink_lane *lane, const batch *rows) {
+    const vector *keys = column_of(self, rows, SINK_KEY), *values = column_of(self, rows, SINK_VALUE);
+    rd_kafka_message_t *records;
+    TRY(ALLOCATE(&cx->scratch, records, rows->count));
+    for (size_t row = 0; row < rows->count; row++) {
+        str key = bytes_at(keys, row), value = bytes_at(values, row);
+        records[row] = (rd_kafka_message_t){
+            .payload = (void *)value.data, .len = value.size, .key = (void *)key.data, .key_len = key.size};
+    }
+    return producer_send_plain(cx, lane->producer, self->topic, records, rows->count, &lane->tally);
+}
+
+static status send_one_by_one(ctx *cx, const kafka_sink *self, sink_lane *lane, const batch *rows) {
     const vector *keys = column_of(self, rows, SINK_KEY), *values = column_of(self, rows, SINK_VALUE);
     const vector *topics = column_of(self, rows, SINK_TOPIC), *partitions = column_of(self, rows, SINK_PARTITION);
     const vector *headers = column_of(self, rows, SINK_HEADERS);
@@ -119,6 +129,15 @@ static status send_batch(ctx *cx, kafka_sink *self, const batch *rows) {
         if (headers) TRY(make_headers(cx, headers, row, &record.headers));
         TRY(producer_send(cx, lane->producer, &record, &lane->tally));
     }
+    return OK;
+}
+
+static status send_batch(ctx *cx, kafka_sink *self, const batch *rows) {
+    sink_lane *lane = self->writing;
+    if (self->ledger.size && !lane->producer->in_transaction) TRY(transaction_begin(cx, lane->producer));
+    bool is_plain = !column_of(self, rows, SINK_TOPIC) && !column_of(self, rows, SINK_PARTITION) &&
+                    !column_of(self, rows, SINK_HEADERS);
+    TRY(is_plain ? send_keys_and_values(cx, self, lane, rows) : send_one_by_one(cx, self, lane, rows));
     return producer_check(cx, lane->producer, &lane->tally);
 }
 
@@ -211,6 +230,8 @@ static status open_transactional(ctx *cx, arena *scope, kafka_sink *self, const 
         TRY(producer_open(cx, scope, target, own_name, request->host, &self->producers[i]));
         self->lanes[i].producer = &self->producers[i];
     }
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        TRY(transaction_init(cx, &self->producers[i]));
     TRY(str_format(scope, &self->ledger, "%.*s-%.*s", STR_ARGS(name), STR_ARGS(request->query_id)));
     return transaction_last_epoch(cx, target, self->ledger, &self->base.committed);
 }
