@@ -45,6 +45,7 @@ static long quantity_of(long event) {
 static rd_kafka_t *connect_as(rd_kafka_type_t role, const char *broker, const char *const *settings) {
     char reason[256];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_log_cb(conf, NULL);
     bool is_set = !rd_kafka_conf_set(conf, "bootstrap.servers", broker, reason, sizeof reason) &&
                   !rd_kafka_conf_set(conf, "socket.nagle.disable", "true", reason, sizeof reason);
     for (; is_set && *settings; settings += 2)

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
+from connect_server import Server
 from kafka_broker import PASSWORD, USER, free_ports
 
 import hitherto
@@ -373,3 +374,14 @@ def test_queries_outlast_a_restart_of_the_broker_unless_told_not_to_wait(kafka, 
         query.stop()
         wait_until(lambda target=target: len(kafka.values(target)) >= 2000)
         assert kafka.values(target) == list(range(2000))
+
+
+def test_a_server_reaches_only_the_brokers_that_its_operator_names(kafka):
+    topic = kafka.topic()
+    kafka.send(topic, [1])
+    alias = kafka.broker.address.replace("127.0.0.1", "localhost")
+    count = f"SELECT count(*) FROM {kafka.table(topic, **{'kafka.bootstrap.servers': alias})}"
+    with Server("--allow-broker", alias) as server, pytest.raises(Exception, match=r"ACCESS_DENIED.*127\.0\.0\.1"):
+        server.session().sql(count).collect()  # the broker advertises its other name
+    with Server("--allow-broker", f"{alias},{kafka.broker.address}") as server:
+        assert server.session().sql(count).collect()[0][0] == 1
