@@ -1,14 +1,18 @@
 """The Kafka source and sink, against a real broker."""
 
 import json
+import os
 import re
+import subprocess
 import time
 from datetime import datetime, timezone
+from pathlib import Path
 
+import confluent_kafka
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
-from connect_server import Server
+from connect_server import SHELL, Server
 from kafka_broker import PASSWORD, USER, free_ports
 
 import hitherto
@@ -302,11 +306,22 @@ def login(mechanism, password):
     }
 
 
-@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
-def test_a_jaas_login_is_used_and_never_shown(kafka, db, mechanism, tmp_path):
+def test_scram_works_or_asks_for_a_newer_librdkafka(kafka):
+    topic = kafka.topic()
+    kafka.send(topic, [42])
+    secured = {"kafka.bootstrap.servers": kafka.broker.sasl_address, **login("SCRAM-SHA-256", PASSWORD)}
+    command = [SHELL, "--format", "csv", "-e", f"SELECT {TEXT} FROM {kafka.table(topic, **secured)}"]
+    [recent] = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
+    upgraded = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LD_PRELOAD": str(recent)})
+    assert (upgraded.stdout, upgraded.stderr) == ("value\n42\n", "")
+    installed = subprocess.run(command, capture_output=True, text=True)
+    assert installed.stdout == upgraded.stdout or "needs librdkafka 2.6.1" in installed.stderr
+
+
+def test_a_jaas_login_is_used_and_never_shown(kafka, db, tmp_path):
     source, target = kafka.topic(), kafka.topic("out")
     kafka.send(source, [1])
-    secured = {"kafka.bootstrap.servers": kafka.broker.sasl_address, **login(mechanism, PASSWORD)}
+    secured = {"kafka.bootstrap.servers": kafka.broker.sasl_address, **login("PLAIN", PASSWORD)}
     query = kafka.stream(source, **secured).start(
         "kafka", "append", tmp_path, "available-now", {**secured, "topic": target}
     )
@@ -324,7 +339,7 @@ def test_a_jaas_login_is_used_and_never_shown(kafka, db, mechanism, tmp_path):
         str(refusal(lambda: db.sql(f"SELECT * FROM {table.replace('config` =>', 'config`')}"))),
     ]
     assert "sesame" not in repr(shown)
-    error = refusal(lambda: kafka.values(source, **secured | login(mechanism, "hunter2")))
+    error = refusal(lambda: kafka.values(source, **secured | login("PLAIN", "hunter2")))
     assert (error.error_class, "hunter2" in str(error), "uthentication" in str(error)) == ("KAFKA_ERROR", False, True)
 
 

@@ -13,6 +13,7 @@ enum {
     FIRST_ATTEMPT_MS = 250,
     LONGEST_ATTEMPT_MS = 2000,
     MAX_TOPIC_NAME_BYTES = 249,
+    FIRST_SOUND_SCRAM = 0x020601ff,
 };
 
 /* The Java client's choices where librdkafka's differ, and a prompt return after an outage. */
@@ -126,13 +127,19 @@ status kafka_client_open(ctx *cx, arena *scope, const file_request *request, con
     return create_handle(cx, self, setup, given);
 }
 
+/* Before 2.6.1 librdkafka sends its SCRAM nonce twice, which newer brokers take for a wrong password. */
+static const char *advice_on(const char *trouble) {
+    if (rd_kafka_version() >= FIRST_SOUND_SCRAM || !strstr(trouble, "SCRAM")) return "";
+    return " SCRAM with Kafka 4 needs librdkafka 2.6.1 or later, and this one is older.";
+}
+
 status kafka_client_check(ctx *cx, kafka_client *self) {
     rd_kafka_poll(self->handle, 0);
     pthread_mutex_lock(&self->lock);
     status outcome = self->refusal;
     if (outcome != OK)
-        outcome =
-            fail(cx, outcome, NOWHERE, "Kafka at %.*s cannot be used: %s.", STR_ARGS(self->servers), self->trouble);
+        outcome = fail(cx, outcome, NOWHERE, "Kafka at %.*s cannot be used: %s.%s", STR_ARGS(self->servers),
+                       self->trouble, advice_on(self->trouble));
     pthread_mutex_unlock(&self->lock);
     TRY(outcome);
     return check_interrupt(cx);
