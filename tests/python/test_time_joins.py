@@ -289,10 +289,10 @@ BAND = "(r.id BETWEEN l.id - 1 AND l.id) "
 @pytest.mark.parametrize(
     ("query", "error"),
     [
-        (JOIN + "(l.id >= r.id) TOLERANCE -1", "INVALID_ARGUMENT"),
-        (JOIN + "(l.id >= r.id) TOLERANCE CAST(NULL AS INT)", "INVALID_ARGUMENT"),
-        (JOIN + "(l.id / 2 >= r.id) TOLERANCE double('nan')", "INVALID_ARGUMENT"),
-        (JOIN + "(l.id >= r.id) TOLERANCE l.id", "INVALID_ARGUMENT"),
+        (JOIN + "(l.id >= r.id) TOLERANCE -1", "AS_OF_JOIN.TOLERANCE_IS_NON_NEGATIVE"),
+        (JOIN + "(l.id >= r.id) TOLERANCE CAST(NULL AS INT)", "AS_OF_JOIN.TOLERANCE_IS_NON_NEGATIVE"),
+        (JOIN + "(l.id / 2 >= r.id) TOLERANCE double('nan')", "AS_OF_JOIN.TOLERANCE_IS_NON_NEGATIVE"),
+        (JOIN + "(l.id >= r.id) TOLERANCE l.id", "AS_OF_JOIN.TOLERANCE_IS_UNFOLDABLE"),
         (JOIN + "(l.id >= r.id) TOLERANCE INTERVAL 1 SECOND", "ASOF_JOIN_MATCH_CONDITION_INVALID_TYPE"),
         (
             JOIN + "(timestamp(l.id) >= timestamp(r.id)) TOLERANCE INTERVAL 1 MONTH",

@@ -210,7 +210,7 @@ status contenders_create(arena *scope, const time_index *index, bool both_ways, 
     contender *best;
     TRY(ALLOCATE(scope, best, count));
     for (size_t i = 0; i < count; i++)
-        best[i] = (contender){.time = i & both_ways ? INT64_MAX : INT64_MIN};
+        best[i] = (contender){.time = (i & both_ways) ? INT64_MAX : INT64_MIN};
     *out = best;
     return OK;
 }
