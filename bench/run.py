@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each is a module here with a function run(options).
 SUITES = [
     "queries",
+    "shapes",
     "spill",
     "tables",
     "joins",

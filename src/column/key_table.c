@@ -56,11 +56,26 @@ size_t key_table_bytes(const key_table *table) {
     return total;
 }
 
-static status serialise(arena *scope, const vector *flat, const str **out) {
+/* Without the bytes that only repeat its sign, a number is nearly always short enough for the table's quick path. */
+static str significant_bytes(const int128 *number) {
+    uint128 magnitude = (uint128)(*number < 0 ? ~*number : *number);
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    unsigned bits = high ? 64 + bit_width(high) : bit_width((uint64_t)magnitude);
+    return (str){(const char *)number, bits / 8 + 1};
+}
+
+status key_bytes(arena *scope, const vector *flat, const str **out) {
+    *out = flat->data;
+    storage layout = type_storage(flat->type);
+    if (layout == STORE_BYTES) return OK;
     str *strings;
     TRY(ALLOCATE(scope, strings, flat->count));
-    for (size_t row = 0; row < flat->count; row++)
-        TRY(vector_row_key(scope, flat, row, &strings[row]));
+    for (size_t row = 0; row < flat->count; row++) {
+        if (layout == STORE_INT128)
+            strings[row] = significant_bytes((const int128 *)flat->data + row);
+        else
+            TRY(vector_row_key(scope, flat, row, &strings[row]));
+    }
     *out = strings;
     return OK;
 }
@@ -73,10 +88,8 @@ static status resolve_values(ctx *cx, key_column *column, const vector *values, 
         const int64_t *codes;
         TRY(vector_order_codes(&cx->scratch, &flat, &codes));
         keys.words = (const uint64_t *)codes;
-    } else if (type_storage(flat.type) == STORE_BYTES) {
-        keys.strings = flat.data;
     } else {
-        TRY(serialise(&cx->scratch, &flat, &keys.strings));
+        TRY(key_bytes(&cx->scratch, &flat, &keys.strings));
     }
     return word_map_resolve(cx, &column->values, keys, add, ids);
 }

@@ -20,5 +20,8 @@ MUST_USE status key_table_add(ctx *cx, key_table *table, const vector *keys, siz
 /* Unknown keys get NO_ROW. Any number of workers may call this while none is adding. */
 MUST_USE status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 
+/* For a flat vector whose type has no order code: bytes for each row, which are equal just when the values are. */
+MUST_USE status key_bytes(arena *scope, const vector *flat, const str **out);
+
 size_t key_table_count(const key_table *table);
 size_t key_table_bytes(const key_table *table); /* of its hash tables, which are not in its arena */

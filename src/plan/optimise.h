@@ -16,6 +16,7 @@ MUST_USE status rule_push_filters(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_slide_band_joins(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_order_joins(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_extract_keys(ctx *cx, arena *scope, plan **root);
+MUST_USE status rule_group_distinct(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_limit_sorts(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_merge_projections(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_read_json_paths(ctx *cx, arena *scope, plan **root);

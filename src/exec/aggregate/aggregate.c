@@ -5,9 +5,9 @@
 status make_groups(execution *run, const grouping *what, spool *input, new_groups_list *out) {
     size_t morsels_read = 0;
     if (!grouping_has(what, needs_whole_groups)) TRY(group_in_lanes(run, what, input, &morsels_read, out));
+    if (morsels_read > 0) TRY(merge_groups(run->cx, run->scope, what, *out));
     if (morsels_read < input->base.morsel_count && !input->overflowed)
         TRY(group_by_splitting(run, what, input, morsels_read, out));
-    if (morsels_read > 0) TRY(merge_groups(run->cx, run->scope, what, *out));
     if (input->overflowed) return spill_flush(run->cx, input->file);
     if (out->count > 0 || what->keys.count > 0) return OK;
 

@@ -50,10 +50,11 @@ static status init_table(ctx *cx, arena *scope, const grouping *what, group_tabl
     TRY(NEW(scope, out->states, what->calls.count));
     TRY(NEW(scope, out->seen, what->calls.count));
     TRY(arena_defer(scope, free_states, out));
+    TRY(arena_children(scope, 1, &out->lookups));
     for (size_t i = 0; i < what->calls.count; i++)
-        if (what->calls.items[i]->distinct) TRY(create_seen(cx, scope, what->calls.items[i], &out->seen[i]));
+        if (what->calls.items[i]->distinct) TRY(create_seen(cx, out->lookups, what->calls.items[i], &out->seen[i]));
     if (what->keys.count == 0) return OK;
-    return key_table_create(cx, scope, what->key_types, what->keys.count, KEYS_PRIVATE, &out->keys);
+    return key_table_create(cx, out->lookups, what->key_types, what->keys.count, KEYS_PRIVATE, &out->keys);
 }
 
 status group_tables_create(ctx *cx, arena *scope, const grouping *what, size_t count, group_table **out) {

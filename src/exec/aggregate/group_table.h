@@ -2,6 +2,7 @@
 #pragma once
 
 #include "column/key_table.h"
+#include "exec/aggregate/hash_split.h"
 #include "exec/operator.h"
 #include "function/aggregate/aggregate.h"
 
@@ -20,6 +21,7 @@ static inline batch grouped_values(const grouping *what, const batch *rows) {
 typedef struct group_table {
     const grouping *what;
     keeper memory;
+    arena *lookups; /* holds `keys` and `seen`, so that they can be freed once the last row is in */
     key_table *keys;
     size_t count, capacity;
     size_t key_bytes;
@@ -58,6 +60,9 @@ MUST_USE status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size
 /* The keys, then the results, of the groups that were not absorbed. */
 MUST_USE status group_results(ctx *cx, const new_groups *groups, batch *out);
 
+/* Gives a split for each of the list's items. */
+MUST_USE status split_groups(ctx *cx, arena *scope, new_groups_list all, hash_split **out);
+
 /* Merges equal groups of different tables into the earliest. */
 MUST_USE status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list all);
 
@@ -73,3 +78,6 @@ MUST_USE status index_groups(arena *scope, new_groups_list all, group_index *out
 
 /* Merges those of `from` that have an equal among `into`, which are merged already too, into that one. */
 MUST_USE status absorb_groups(ctx *cx, new_groups_list into, group_index from);
+
+/* The same, for some of one item's groups, or with `rows` absent for all of them. */
+MUST_USE status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count, const indexed_table *from);

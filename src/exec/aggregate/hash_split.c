@@ -1,5 +1,7 @@
 #include "exec/aggregate/hash_split.h"
 
+#include "column/key_table.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -7,14 +9,10 @@ static status hash_values(arena *scratch, const vector *flat, const int64_t **ou
     if (type_has_order_code(flat->type)) return vector_order_codes(scratch, flat, out);
     int64_t *hashes;
     TRY(ALLOCATE(scratch, hashes, flat->count));
-    for (size_t i = 0; i < flat->count; i++) {
-        str bytes;
-        if (type_storage(flat->type) == STORE_BYTES)
-            bytes = vector_str(flat, i);
-        else
-            TRY(vector_row_key(scratch, flat, i, &bytes));
-        hashes[i] = (int64_t)XXH3_64bits(bytes.data, bytes.size);
-    }
+    const str *keys;
+    TRY(key_bytes(scratch, flat, &keys));
+    for (size_t i = 0; i < flat->count; i++)
+        hashes[i] = (int64_t)XXH3_64bits(keys[i].data, keys[i].size);
     *out = hashes;
     return OK;
 }

@@ -23,9 +23,17 @@ typedef struct merged_part {
     size_t owner_count;
 } merged_part;
 
-static status split_groups(ctx *cx, void *job, size_t task) {
+static status split_batch(ctx *cx, void *job, size_t task) {
     merger *merging = job;
     return split_by_hash(cx, &merging->arenas[cx->worker], &merging->all.items[task].keys, &merging->splits[task]);
+}
+
+status split_groups(ctx *cx, arena *scope, new_groups_list all, hash_split **out) {
+    merger merging = {.all = all};
+    TRY(ALLOCATE(scope, merging.splits, all.count));
+    TRY(arena_children(scope, cx->settings->threads, &merging.arenas));
+    *out = merging.splits;
+    return parallel_for(cx, all.count, split_batch, &merging);
 }
 
 typedef struct group_pair {
@@ -98,9 +106,7 @@ status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list
     if (!has_many_tables) return OK;
     arena_mark mark = arena_save(scope);
     merger merging = {.what = what, .all = all};
-    TRY(ALLOCATE(scope, merging.splits, all.count));
-    TRY(arena_children(scope, cx->settings->threads, &merging.arenas));
-    TRY(parallel_for(cx, all.count, split_groups, &merging));
+    TRY(split_groups(cx, scope, all, &merging.splits));
     TRY(parallel_for(cx, HASH_PARTS, merge_part, &merging));
     arena_rewind(scope, mark);
     return OK;
@@ -126,23 +132,32 @@ typedef struct absorption {
     group_index from;
 } absorption;
 
+status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count, const indexed_table *from) {
+    arena_mark mark = arena_save(&cx->scratch);
+    batch keys = into->keys;
+    uint32_t *ids;
+    group_pair *pairs;
+    size_t pair_count = 0;
+    if (rows) TRY(batch_take(&cx->scratch, &keys, rows, count, &keys));
+    TRY(ALLOCATE(&cx->scratch, ids, count));
+    TRY(ALLOCATE(&cx->scratch, pairs, count));
+    TRY(key_table_find(cx, from->table->keys, keys.columns, count, ids));
+    for (size_t i = 0; i < count; i++) {
+        size_t row = rows ? rows[i] : i;
+        if (ids[i] == NO_ROW || into->absorbed[row] || *from->absorbed[ids[i]]) continue;
+        *from->absorbed[ids[i]] = true;
+        pairs[pair_count++] = (group_pair){{into->table, into->first + row}, {from->table, ids[i]}};
+    }
+    merge_states(cx, into->table->what->calls, pairs, pair_count);
+    arena_rewind(&cx->scratch, mark);
+    return OK;
+}
+
 static status absorb_into_batch(ctx *cx, void *job, size_t task) {
     const absorption *all = job;
     const new_groups *groups = &all->into.items[task];
-    uint32_t *ids;
-    group_pair *pairs;
-    TRY(ALLOCATE(&cx->scratch, ids, groups->keys.count));
-    TRY(ALLOCATE(&cx->scratch, pairs, groups->keys.count));
-    for (const indexed_table *other = all->from.items; other < all->from.items + all->from.count; other++) {
-        size_t count = 0;
-        TRY(key_table_find(cx, other->table->keys, groups->keys.columns, groups->keys.count, ids));
-        for (size_t i = 0; i < groups->keys.count; i++) {
-            if (ids[i] == NO_ROW || groups->absorbed[i] || *other->absorbed[ids[i]]) continue;
-            *other->absorbed[ids[i]] = true;
-            pairs[count++] = (group_pair){{groups->table, groups->first + i}, {other->table, ids[i]}};
-        }
-        merge_states(cx, groups->table->what->calls, pairs, count);
-    }
+    for (size_t i = 0; i < all->from.count; i++)
+        TRY(absorb_from_table(cx, groups, NULL, groups->keys.count, &all->from.items[i]));
     return OK;
 }
 

@@ -1,5 +1,5 @@
 /* splitting.c: keeps the rows, each batch sorted into parts by hash, and then aggregates one part at a time.
- * A part's table is small enough for the cache, and no states need merging.
+ * A part's table is small enough for the cache, and states need merging only with those of earlier morsels.
  * Memory:  the keys and operands of every row, until the groups are complete.
  * Threads: one morsel each, then one part each. */
 #include "exec/aggregate/hash_split.h"
@@ -15,6 +15,8 @@ typedef struct splitter {
     split_list *morsels;    /* for each, and each of its batches */
     group_table *tables;    /* for each part */
     new_groups_list *found; /* for each part */
+    new_groups_list earlier; /* the groups of the morsels before the first */
+    hash_split *earlier_parts;
 } splitter;
 
 /* Every part would look up the whole of a dictionary, which only pays for a small one. */
@@ -50,6 +52,19 @@ static status keep_morsel(ctx *cx, void *job, size_t task) {
     return op->held->overflowed ? STOP : OK;
 }
 
+/* Done while the part's table is in the cache. The next part then takes over its memory. */
+static status finish_part(ctx *cx, const splitter *op, size_t part) {
+    group_index own = {0};
+    if (op->earlier.count) TRY(index_groups(&cx->scratch, op->found[part], &own));
+    for (size_t i = 0; i < op->earlier.count && own.count; i++) {
+        const hash_split *split = &op->earlier_parts[i];
+        size_t start = split->starts[part], count = split->starts[part + 1] - start;
+        if (count) TRY(absorb_from_table(cx, &op->earlier.items[i], split->rows + start, count, own.items));
+    }
+    arena_free(op->tables[part].lookups);
+    return OK;
+}
+
 static status add_part(ctx *cx, void *job, size_t part) {
     const splitter *op = job;
     for (size_t morsel = 0; morsel < op->morsel_count; morsel++) {
@@ -67,7 +82,7 @@ static status add_part(ctx *cx, void *job, size_t part) {
             TRY(check_interrupt(cx));
         }
     }
-    return OK;
+    return finish_part(cx, op, part);
 }
 
 status group_by_splitting(execution *run, const grouping *what, spool *held, size_t first, new_groups_list *out) {
@@ -80,6 +95,8 @@ status group_by_splitting(execution *run, const grouping *what, spool *held, siz
     if (held->overflowed) return OK;
     TRY(group_tables_create(cx, run->scope, what, op.part_count, &op.tables));
     TRY(NEW(run->scope, op.found, op.part_count));
+    op.earlier = *out;
+    TRY(split_groups(cx, run->scope, op.earlier, &op.earlier_parts));
     TRY(parallel_for(cx, op.part_count, add_part, &op));
     spool_release(held);
     return append_groups(run->scope, op.found, op.part_count, out);

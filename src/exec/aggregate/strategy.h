@@ -14,7 +14,8 @@ static inline bool needs_whole_groups(const expr *call) {
 MUST_USE status group_in_lanes(execution *run, const grouping *what, spool *input, size_t *morsels_read,
                                new_groups_list *out);
 
-/* Reads the morsels from `first` on. One table sees all of a group's rows, in order. */
+/* Reads the morsels from `first` on. One table sees all of a group's rows there, in order. Groups that `out` has
+ * already must be merged, and take in their equals. */
 MUST_USE status group_by_splitting(execution *run, const grouping *what, spool *input, size_t first,
                                    new_groups_list *out);
 
