@@ -1,7 +1,7 @@
 # Each target installs the Debian and Python packages that it needs, if they are missing.
 
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-dev libdeflate-dev libedit-dev \
-	liblz4-dev libpcre2-dev librdkafka-dev libsnappy-dev libutf8proc-dev libxxhash-dev libzstd-dev nettle-dev zlib1g-dev \
+	liblz4-dev libpcre2-dev librdkafka-dev libsnappy-dev libutf8proc-dev libxxhash-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev \
 	libmicrohttpd-dev libnghttp2-dev libprotobuf-c-dev libssl-dev protobuf-c-compiler
 PYTHON_PACKAGES := python3-dev python3-venv
 JAVA_PACKAGES := default-jdk-headless maven openssl

@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from . import _native
 from ._arrow import ArrowStreamSource, export_frame
@@ -12,6 +13,9 @@ from ._processor import Run, time_mode_number
 from ._result import Result, run_statement
 from ._rows import quote_name, schema_text
 from ._stream import InputStream
+
+# Stands in for `sql` while a pipeline calls a query function.
+deferred_sql: ContextVar[Callable[[str, Any], Any] | None] = ContextVar("deferred_sql", default=None)
 
 
 class Connection:
@@ -29,6 +33,8 @@ class Connection:
 
     def sql(self, query: str, args: Mapping[str, Any] | Sequence[Any] | None = None) -> Result:
         """Runs a command, or checks a query that runs when it is read. `args` fills :name or ? markers."""
+        if defer := deferred_sql.get():
+            return cast(Result, defer(query, args))
         return run_statement(self._open_handle(), query, encode_arguments(args))
 
     def register(self, name: str, frame: ArrowStreamSource) -> None:

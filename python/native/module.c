@@ -110,14 +110,13 @@ static PyObject *register_stream(PyObject *Py_UNUSED(module), PyObject *argument
     return error ? raise_error(error) : Py_NewRef(Py_None);
 }
 
-static void free_parameters(const hitherto_parameter *parameters, size_t count) {
+void free_parameters(const hitherto_parameter *parameters, size_t count) {
     for (size_t i = 0; parameters && i < count; i++)
         free_parameters(parameters[i].items, parameters[i].size);
     free((void *)parameters);
 }
 
-/* From a list of (name, type, text, items), whose strings it borrows. */
-static bool read_parameters(PyObject *list, const hitherto_parameter **out, size_t *count) {
+bool read_parameters(PyObject *list, const hitherto_parameter **out, size_t *count) {
     *count = (size_t)PyList_Size(list);
     hitherto_parameter *parameters = calloc(*count + 1, sizeof *parameters);
     *out = parameters;
@@ -244,6 +243,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_
 
 PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier): Python fixes the name
     PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddFunctions(module, pipeline_methods) < 0) Py_CLEAR(module);
     if (module && PyModule_AddFunctions(module, processor_methods) < 0) Py_CLEAR(module);
     if (module && PyModule_AddFunctions(module, stream_methods) < 0) Py_CLEAR(module);
     return module;

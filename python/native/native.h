@@ -23,6 +23,10 @@ int as_stream(PyObject *capsule, struct ArrowArrayStream **out);
 PyObject *decode_text(const char *text, size_t size);
 PyObject *raise_error(hitherto_error *error); /* frees it, and gives NULL */
 
+/* From a list of (name, type, text, items), whose strings it borrows. They are to be freed even on failure. */
+bool read_parameters(PyObject *list, const hitherto_parameter **out, size_t *count);
+void free_parameters(const hitherto_parameter *parameters, size_t count);
+
 /* A capsule that owns a stream which is yet to be filled in. */
 PyObject *stream_capsule_create(struct ArrowArrayStream **out);
 
@@ -42,4 +46,4 @@ bool stream_watch(hitherto_connection *connection, struct ArrowArrayStream *stre
 /* A column as (format, name, values, children). Lists are slices of their child, and structs are True. */
 PyObject *decode_column(const struct ArrowSchema *schema, const struct ArrowArray *array);
 
-extern PyMethodDef processor_methods[], stream_methods[];
+extern PyMethodDef pipeline_methods[], processor_methods[], stream_methods[];

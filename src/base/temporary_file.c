@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,4 +52,21 @@ status temporary_file_read(ctx *cx, const temporary_file *source, uint64_t offse
 void temporary_file_close(temporary_file *target) {
     if (target->is_open) (void)close(target->descriptor);
     *target = (temporary_file){0};
+}
+
+static int remove_entry(const char *path, const struct stat *details, int kind, struct FTW *place) {
+    (void)details, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_folder(void *path) {
+    (void)nftw(path, remove_entry, MAX_FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS);
+}
+
+status temporary_folder_create(ctx *cx, arena *scope, str *out) {
+    str parent;
+    TRY(path_make_absolute(cx, scope, str_of(spill_folder(cx)), &parent));
+    TRY(str_format(scope, out, "%s/hitherto-XXXXXX", parent.data));
+    if (!fault_is_due(cx) && mkdtemp((char *)out->data)) return arena_defer(scope, remove_folder, (char *)out->data);
+    return fail(cx, ERR_OUT_OF_DISK, NOWHERE, "Cannot make a folder in %s: %m.", parent.data);
 }

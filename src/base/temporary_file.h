@@ -15,3 +15,6 @@ typedef struct temporary_file {
 MUST_USE status temporary_file_append(ctx *cx, temporary_file *target, str bytes);
 MUST_USE status temporary_file_read(ctx *cx, const temporary_file *source, uint64_t offset, size_t size, void *out);
 void temporary_file_close(temporary_file *target);
+
+/* A folder beside those files, for its owner alone. It is removed, with all in it, when `scope` ends. */
+MUST_USE status temporary_folder_create(ctx *cx, arena *scope, str *out);

@@ -38,6 +38,9 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known);
 bool check(hitherto_error *error); /* frees it */
 
+/* pipelines.c */
+int pipelines_main(int argc, char **argv);
+
 /* script.c */
 bool script_feed(shell *sh, const char *text, size_t size); /* runs the statements that this completes */
 bool script_finish(shell *sh);                              /* runs a last one that has no semicolon */

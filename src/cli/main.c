@@ -13,6 +13,7 @@ static const char USAGE[] =
     "Usage: hitherto [OPTION]...\n"
     "Runs Spark SQL from -e, -f or standard input, or at a prompt.\n"
     "'hitherto asof --help' tells how to join two files without SQL.\n"
+    "'hitherto pipelines --help' tells of declarative pipelines.\n"
     "'hitherto serve --help' tells of the Spark Connect server.\n"
     "\n"
     "  -e SQL                 run these statements\n"
@@ -160,6 +161,7 @@ static bool run(shell *sh, int argc, char **argv) {
 
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "serve") == 0) return serve_main(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "pipelines") == 0) return pipelines_main(argc - 1, argv + 1);
     shell sh = {.as_table = true};
     bool succeeded = check(hitherto_connect(&sh.connection)) && run(&sh, argc, argv);
     free(sh.pending);

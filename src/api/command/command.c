@@ -61,7 +61,7 @@ status run_command(const command_run *run) {
     case STATEMENT_RESET: return run_reset(run);
     case STATEMENT_SET_TIME_ZONE: return run_set_time_zone(run);
     case STATEMENT_UTILITY: return run_utility(run);
-    case STATEMENT_PIPELINE: return fail_unsupported(run->cx, run->written->at, "pipelines");
+    case STATEMENT_PIPELINE: return run_pipeline_statement(run);
     default: return OK;
     }
 }

@@ -75,6 +75,10 @@ MUST_USE status find_relations(const command_run *run, str schema, entry_list *o
 MUST_USE status show_partitioning(const command_run *run);
 MUST_USE status show_asof_candidates(const command_run *run);
 
+/* pipeline.c. The second tells whether the statement names a streaming table that was waiting for a flow. */
+MUST_USE status run_pipeline_statement(const command_run *run);
+bool forget_declared_table(const command_run *run);
+
 /* set.c */
 MUST_USE status run_set(const command_run *run);
 MUST_USE status run_reset(const command_run *run);

@@ -288,6 +288,7 @@ status run_drop(const command_run *run) {
     if (is_delta_path(written->name))
         return fail_unsupported(run->cx, written->at, "dropping a table by its path; remove the folder instead");
     TRY(catalog_resolve(run->cx, run->scope, run->catalog, written->name, &entry));
+    if (written->kind == STATEMENT_DROP_TABLE && forget_declared_table(run) && !entry) return OK;
     if (!entry)
         return written->if_exists ? OK : fail_table_not_found(run->cx, run->catalog, written->name, written->at);
     bool is_table = !entry->temporary && (entry->kind == ENTRY_MEMORY_TABLE || owns_folder(entry));
