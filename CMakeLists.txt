@@ -31,6 +31,7 @@ if(HITHERTO_WERROR)
 endif()
 if(HITHERTO_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions($<$<C_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>) # as GCC does
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -6,6 +6,7 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-
 PYTHON_PACKAGES := python3-dev python3-venv
 JAVA_PACKAGES := default-jdk-headless maven openssl
 INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect]==4.3.0
+FUZZ_PACKAGES := clang libclang-rt-dev llvm
 LINT_PACKAGES := clang-format clang-tidy
 
 JOBS := $(shell nproc)
@@ -14,13 +15,14 @@ PIP := $(PYTHON) -m pip --quiet --disable-pip-version-check
 PIP_INSTALL := $(PIP) install
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DHITHERTO_TESTS=ON -DHITHERTO_WERROR=OFF
 CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DHITHERTO_LIBRARY=ON -DHITHERTO_SHELL=ON
+CONFIGURE_SANITIZED := $(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_SANITIZE=ON
 CTEST := ctest --output-on-failure --parallel $(JOBS)
 
 # `make lint-tidy FILES="src/sql/lexer.c"` checks just those C files.
 C_FILES = $(or $(FILES),$(shell find bench examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build local-wheel package wheel test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	test-kills test-stream-kills test-threads format record compare bench docs clean build-packages python-packages lint-packages java-packages
+	test-kills test-stream-kills test-threads test-faults fuzz format record compare bench docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -54,7 +56,7 @@ test-release: build
 	$(CTEST) --test-dir build/release
 
 test-sanitized: build-packages
-	$(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_SANITIZE=ON
+	$(CONFIGURE_SANITIZED)
 	cmake --build build/sanitized
 	$(CTEST) --test-dir build/sanitized
 
@@ -73,8 +75,24 @@ test-stream-kills: package
 
 test-threads: build-packages
 	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
-	cmake --build build/threads --target test_streams
-	build/threads/tests/test_streams
+	cmake --build build/threads
+	$(CTEST) --test-dir build/threads --exclude-regex fuzz
+
+# `make test` steps over some of the allocations and file calls that this fails.
+test-faults: build-packages
+	$(CONFIGURE_SANITIZED)
+	cmake --build build/sanitized --target test_fault_sweep
+	build/sanitized/tests/test_fault_sweep --every
+
+# `make fuzz TARGETS="csv json" FUZZ_SECONDS=60` runs just those, for a minute each.
+TARGETS := sql parquet csv json variant arrow delta checkpoint connect
+FUZZ_SECONDS := 600
+fuzz: build-packages
+	@tools/install_packages.sh $(FUZZ_PACKAGES)
+	CC=clang CXX=clang++ $(CONFIGURE) -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_SANITIZE=ON \
+		-DCMAKE_C_FLAGS="-O1 -fsanitize=fuzzer-no-link"
+	cmake --build build/fuzz --target fuzzer
+	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 # Each of these takes minutes, with a real Kafka broker: 100 kills, ten minutes of memory, and Spark as a peer.
 .PHONY: test-kafka-kills test-kafka-memory test-against-spark

@@ -9,6 +9,8 @@ static const struct fixed_setting {
     {"spark.sql.binaryOutputStyle", "HEX_DISCRETE"},
     {"spark.sql.chunkBase64String.enabled", "true"},
     {"spark.sql.decimalOperations.allowPrecisionLoss", "true"},
+    {"spark.sql.files.ignoreCorruptFiles", "false"},
+    {"spark.sql.files.ignoreMissingFiles", "false"},
     {"spark.sql.function.concatBinaryAsString", "false"},
     {"spark.sql.function.eltOutputAsString", "false"},
     {"spark.sql.groupByAliases", "true"},

@@ -27,7 +27,8 @@ static void end_wave(reader *self) {
     for (; self->discard && has_piece(self); self->next_piece++)
         self->discard(&self->outputs[self->next_output].pieces.items[self->next_piece]);
     self->wave_start += self->wave_size;
-    self->wave_size = self->next_output = self->next_piece = self->wave_bytes = 0;
+    self->wave_size = self->next_output = self->next_piece = 0;
+    self->wave_bytes = 0;
     arena_rewind(&self->wave, (arena_mark){0});
 }
 

@@ -33,6 +33,7 @@ typedef struct runtime {
     atomic_uint_fast64_t last_serial;
     atomic_size_t tasks_done, tasks_total; /* of the current parallel step, for progress bars */
     atomic_size_t file_fault_countdown;    /* for tests: the file call this many from now fails; 0 for none */
+    struct runtime *trunk;                 /* of a branch, which goes by that one's countdown */
 
     /* Optional. Hears of each malformed record that a reader of files leaves out. */
     status (*drop_record)(struct ctx *cx, str path, str record);

@@ -21,12 +21,10 @@
 enum { REASON_BYTES = 512, BLOCKS_PER_CALL = 64, LOCK_PAUSE_MICROSECONDS = 1000 };
 
 bool fault_is_due(ctx *cx) {
-    atomic_size_t *countdown = &cx->runtime->file_fault_countdown;
-    size_t left = atomic_load(countdown);
-    while (left && !atomic_compare_exchange_weak(countdown, &left, left - 1))
-        continue;
-    if (left == 1) errno = EIO;
-    return left == 1;
+    runtime *counting = cx->runtime->trunk ? cx->runtime->trunk : cx->runtime;
+    if (!countdown_strikes(&counting->file_fault_countdown)) return false;
+    errno = EIO;
+    return true;
 }
 
 status fail_file(ctx *cx, str path, const char *format, ...) {

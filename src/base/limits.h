@@ -1,4 +1,4 @@
-/* limits.h: every stated limit. Input beyond one is refused with LIMIT_EXCEEDED. */
+/* limits.h: every stated limit. Input beyond one is refused, with LIMIT_EXCEEDED unless a closer class fits. */
 #pragma once
 
 enum {
@@ -10,6 +10,10 @@ enum {
     MAX_LATERAL_ALIASES = 1000, /* items of one SELECT that later ones refer to */
     MAX_REPEATED_NODES = 50000, /* that CASE x WHEN and LIKE ANY may add to an expression by repeating x */
     MAX_GROUPING_SETS = 1 << 16,
+    MAX_GROUPING_KEYS = 64,    /* as in Spark */
+    MAX_PIVOT_CHOICES = 10000, /* that a pivot finds for itself; the same */
+    MAX_PICKED_ROWS = 100000,  /* by max_by and min_by; the same */
+    MAX_PARTITIONING_STEPS = 1 << 20, /* in the search for a way to cut a plan into parts */
     MAX_TYPE_DEPTH = 100,
     MAX_COLUMNS = 20000,
     MAX_THREADS = 256,
@@ -18,6 +22,10 @@ enum {
     MAX_FOLDER_DEPTH = 32,
     MAX_BLOCK_BYTES = 3 << 29,        /* a Parquet page or a stretch of text, when written */
     MAX_PAGE_HEADER_BYTES = 16 << 20, /* in Parquet */
+    MAX_THRIFT_DEPTH = 32, /* of Parquet metadata that is skipped */
+    MAX_RECORD_BYTES = 256 << 20, /* a line or record of CSV, JSON or text */
+    MAX_STORED_NAME_BYTES = 200, /* of a table or schema in the warehouse */
+    MAX_COMMIT_ATTEMPTS = 100, /* of a statement that loses to other writers of a table */
     MAX_VALUE_BYTES = 1 << 30,        /* one string or binary value */
     MAX_ARRAY_ELEMENTS = 1 << 28,
     MAX_JSON_DEPTH = 1000,  /* deeper text is bad JSON, as in Spark */
@@ -25,6 +33,16 @@ enum {
     MAX_VARIANT_BYTES = 128 << 20,
     MAX_VARIANT_KEY_UNITS = 50000, /* in UTF-16 units; JSON with a longer key or string is bad, as in Spark */
     MAX_VARIANT_STRING_UNITS = 20000000,
+    MAX_REGEX_DEPTH = 100,
+    MAX_BACKTRACK_KIB = 64 << 10, /* for one match */
+    MAX_SECTION_DEPTH = 32, /* of brackets in a datetime pattern */
+    MAX_PROCESSOR_STATES = 65000,
+    MAX_ROWS_PER_SECOND = 1000000000, /* of the rate source */
+    MAX_SHELL_KEYS = 64, /* of `hitherto asof`, with its time */
+    MAX_SHELL_OPTIONS = 64,
+    MAX_HEADER_BYTES = 16 << 10, /* of a call to the server */
+    MAX_USER_BYTES = 256,
+    MAX_REST_CONNECTIONS = 64,
     MAX_MESSAGE_BYTES = 128 << 20, /* of a server's client */
     MAX_MESSAGE_DEPTH = 4096,
     MAX_SERVER_CONNECTIONS = 1024,

@@ -161,7 +161,7 @@ static bool recall_until_within_limit(memory *budget) {
 
 void *memory_allocate(memory *budget, size_t size) {
     if (size > budget->limit) return NULL;
-    if (budget->failure_countdown && atomic_fetch_sub(&budget->failure_countdown, 1) == 1) return NULL;
+    if (countdown_strikes(&budget->failure_countdown)) return NULL;
     size = rounded_size(size);
     void *block = NULL;
     if (atomic_fetch_add(&budget->used, size) + size <= budget->limit || recall_until_within_limit(budget))
@@ -218,6 +218,6 @@ bool memory_has_room(const memory *budget, size_t count, size_t size) {
     return count <= (limit - size_min(limit, memory_used(budget))) / 2 / size;
 }
 
-void memory_fail_after(memory *budget, size_t countdown) {
-    budget->failure_countdown = countdown;
+size_t memory_fail_after(memory *budget, size_t countdown) {
+    return atomic_exchange(&budget->failure_countdown, countdown);
 }

@@ -3,6 +3,8 @@
 
 #include "base/status.h"
 
+#include <stdatomic.h>
+
 typedef struct memory memory;
 
 /* Requests of this size and up come from a pool of huge-page mappings. */
@@ -37,5 +39,14 @@ typedef struct memory_loan {
 void memory_lend(memory *budget, memory_loan *loan);
 void memory_withdraw(memory *budget, memory_loan *loan); /* unless it is recalled already, or was never lent */
 
-/* For tests: the allocation `countdown` calls from now fails. 0 turns this off. */
-void memory_fail_after(memory *budget, size_t countdown);
+/* Counts down to 0 and stays there. True for the one call that reaches it. */
+static inline bool countdown_strikes(atomic_size_t *countdown) {
+    size_t left = atomic_load(countdown);
+    while (left && !atomic_compare_exchange_weak(countdown, &left, left - 1))
+        continue;
+    return left == 1;
+}
+
+/* For tests: the allocation `countdown` calls from now fails. 0 turns this off. Gives what was left of the last
+ * countdown, which is 0 once it has struck. */
+size_t memory_fail_after(memory *budget, size_t countdown);

@@ -62,6 +62,7 @@ static void destroy_pool(void *pool) {
 
 status runtime_branch(ctx *cx, arena *scope, runtime *out) {
     *out = (runtime){.budget = cx->runtime->budget, .access = cx->runtime->access, .pool = thread_pool_create()};
+    out->trunk = cx->runtime->trunk ? cx->runtime->trunk : cx->runtime;
     out->last_serial = next_serial(cx) << BRANCH_SERIAL_BITS | (uint64_t)1 << 63;
     TRY(allocated(out->pool));
     return arena_defer(scope, destroy_pool, out->pool);

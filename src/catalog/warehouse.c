@@ -9,7 +9,9 @@
 #include "value/time_zone.h"
 #include "value/utf8.h"
 
-enum { DEFINITION_VERSION = 1, MOST_NAME_BYTES = 200 };
+#define DROPPED_PREFIX ".dropped-"
+
+enum { DEFINITION_VERSION = 1 };
 
 static const char DEFINITION_SCHEMA[] = "version INT, columns STRING, query STRING, ansi BOOLEAN, timeZone STRING, "
                                         "timestampMeansNtz BOOLEAN, currentSchema STRING, format STRING, "
@@ -29,14 +31,14 @@ status warehouse_resolve(ctx *cx, arena *scope, str folder, const char **out) {
 static bool is_plain_name(str name) {
     for (size_t i = 0; i < name.size; i++)
         if (!ascii_is_letter(name.data[i]) && !ascii_is_digit(name.data[i]) && name.data[i] != '_') return false;
-    return name.size > 0 && name.size <= MOST_NAME_BYTES && !str_is(name, DELTA_LOG_FOLDER);
+    return name.size > 0 && name.size <= MAX_STORED_NAME_BYTES && !str_is(name, DELTA_LOG_FOLDER);
 }
 
 status check_stored_name(ctx *cx, str name) {
     if (is_plain_name(name)) return OK;
     return fail(cx, ERR_INVALID_SCHEMA_OR_RELATION_NAME, NOWHERE,
                 "`%.*s` cannot be stored. A name may have up to %d letters, digits and underscores.", STR_ARGS(name),
-                MOST_NAME_BYTES);
+                MAX_STORED_NAME_BYTES);
 }
 
 static status append_name(ctx *cx, text *path, str name) {
@@ -208,11 +210,23 @@ status warehouse_define(ctx *cx, arena *scope, const catalog_entry *entry, bool 
     return replaces ? file_commit(cx, target) : file_publish(cx, target, stored);
 }
 
+/* Also those that an earlier failure or crash left. */
+static status remove_dropped(ctx *cx, str folder) {
+    str_list entries = {0};
+    TRY(path_list_folder(cx, &cx->scratch, folder, &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        str name = path_last_part(entries.items[i]);
+        if (str_equal(str_slice(name, 0, size_min(name.size, strlen(DROPPED_PREFIX))), STR(DROPPED_PREFIX)))
+            TRY(path_remove_tree(cx, entries.items[i]));
+    }
+    return OK;
+}
+
 /* It is moved aside first, so that nobody sees part of a table. */
 status warehouse_drop(ctx *cx, const catalog_entry *entry) {
     str uuid, aside;
     TRY(random_uuid(cx, &cx->scratch, &uuid));
-    TRY(str_format(&cx->scratch, &aside, "%.*s.dropped-%s", STR_ARGS(path_folder(entry->stored_at)), uuid.data));
+    TRY(str_format(&cx->scratch, &aside, "%.*s" DROPPED_PREFIX "%s", STR_ARGS(path_folder(entry->stored_at)), uuid.data));
     TRY(path_rename(cx, entry->stored_at, aside));
-    return path_remove_tree(cx, aside);
+    return remove_dropped(cx, path_folder(entry->stored_at));
 }

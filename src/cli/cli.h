@@ -1,6 +1,7 @@
 /* cli.h: what the parts of the shell share. It runs statements through hitherto.h alone. */
 #pragma once
 
+#include "base/limits.h"
 #include "base/terminal.h"
 #include "hitherto.h"
 
@@ -15,8 +16,6 @@ typedef struct progress_bar {
     bool running;
 } progress_bar;
 
-enum { MOST_SINK_OPTIONS = 64 };
-
 typedef struct shell {
     hitherto_connection *connection;
     bool as_table;
@@ -27,7 +26,7 @@ typedef struct shell {
     size_t pending_size;
     progress_bar progress;
     hitherto_stream_options stream;
-    hitherto_option sink_options[MOST_SINK_OPTIONS];
+    hitherto_option sink_options[MAX_SHELL_OPTIONS];
 } shell;
 
 /* Functions that return bool give false after telling the user why. */

@@ -9,9 +9,9 @@
 #include "format/file_stream.h"
 #include "format/json/json.h"
 #include "format/kafka/kafka.h"
+#include "format/lenient_files.h"
 #include "format/name_index.h"
 #include "format/options.h"
-#include "format/parquet/footer.h"
 #include "format/parquet/parquet.h"
 #include "format/partition_writer.h"
 #include "format/stream_origin.h"
@@ -140,41 +140,25 @@ static status open_listed(ctx *cx, arena *scope, const file_format *format, cons
     return add_file_columns(cx, scope, request, files->paths, partitions, out);
 }
 
+static status fail_no_files(ctx *cx, const file_request *request, const file_list *files) {
+    return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "There are no files at '%.*s' to take columns from.",
+                STR_ARGS(files->path));
+}
+
 status open_file_list(ctx *cx, arena *scope, const file_request *request, const file_list *files, table **out) {
     const file_format *format;
     TRY(find_format(cx, request->format, request->at, &format));
-    if (files->paths.count == 0 && (!format || request->schema.count == 0))
-        return fail(cx, ERR_UNABLE_TO_INFER_SCHEMA, request->at, "There are no files at '%.*s' to take columns from.",
-                    STR_ARGS(files->path));
+    if (files->paths.count == 0 && (!format || request->schema.count == 0)) return fail_no_files(cx, request, files);
     if (!format) TRY(detect_common_format(cx, files->paths, request->at, &format));
     if (!format->open) return refuse_format(cx, "reading", format, request->at);
-    TRY(open_listed(cx, scope, format, request, files, out));
+    leniency allowed;
+    file_list readable;
+    TRY(leniency_of(cx, request, format->name, &allowed));
+    TRY(keep_readable_files(cx, scope, allowed, files, &readable));
+    if (readable.paths.count == 0 && request->schema.count == 0) return fail_no_files(cx, request, files);
+    TRY(open_listed(cx, scope, format, request, &readable, out));
+    TRY(skip_unreadable_rows(scope, allowed, out));
     return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files->path));
-}
-
-/* Those that are not Parquet, or were never finished. Text has the option `mode` instead. */
-static status drop_corrupt_files(ctx *cx, const file_format *format, const file_request *request, file_list *files) {
-    bool drops = false;
-    TRY(option_boolean(cx, request, "ignoreCorruptFiles", &drops));
-    if (drops && !format && files->paths.count) TRY(detect_common_format(cx, files->paths, request->at, &format));
-    if (!drops || !format || format->open != parquet_open) return OK;
-    size_t kept = 0;
-    for (size_t i = 0; i < files->paths.count; i++) {
-        arena_mark mark = arena_save(&cx->scratch);
-        arena trial = {.budget = cx->runtime->budget};
-        status outcome = parquet_read_footer(cx, &trial, files->paths.items[i], true, &(parquet_file){0});
-        arena_free(&trial);
-        arena_rewind(&cx->scratch, mark);
-        if (outcome == ERR_FAILED_READ_FILE__CANNOT_READ_FILE_FOOTER) {
-            cx->error.code = OK;
-            continue;
-        }
-        TRY(outcome);
-        files->partitions.items[kept] = files->partitions.items[i];
-        files->paths.items[kept++] = files->paths.items[i];
-    }
-    files->paths.count = files->partitions.count = kept;
-    return OK;
 }
 
 status open_files(ctx *cx, arena *scope, const file_request *request, table **out) {
@@ -185,7 +169,6 @@ status open_files(ctx *cx, arena *scope, const file_request *request, table **ou
     TRY(find_format(cx, request->format, request->at, &format));
     TRY(list_files(cx, scope, request, &files));
     if (files.paths.count == 1 && str_equal(files.paths.items[0], files.path)) TRY(pipe_keep(cx, files.path));
-    TRY(drop_corrupt_files(cx, format, request, &files));
     return open_file_list(cx, scope, request, &files, out);
 }
 

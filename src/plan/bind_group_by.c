@@ -1,8 +1,6 @@
 /* bind_group_by.c: the keys of GROUP BY: expressions, positions, aliases, ALL, ROLLUP, CUBE and GROUPING SETS. */
 #include "plan/binder.h"
 
-enum { MAX_GROUPING_KEYS = 64 };
-
 typedef struct key_binder {
     binder *b;
     const clause *in;

@@ -4,7 +4,7 @@
 
 #include "function/function.h"
 
-enum { MOST_WAYS = 64, MOST_VISITS = 1 << 20 };
+enum { MOST_WAYS = 64 };
 
 /* Rows with equal values in this column must be in one part. With no column, any cut will do. */
 typedef struct need {
@@ -60,7 +60,7 @@ static status combine(arena *scope, partitioning_list first, partitioning_list s
 }
 
 static status list_whole_tables(search *s, const plan *node, partitioning *out) {
-    if (++s->visits > MOST_VISITS) return ERR_LIMIT_EXCEEDED;
+    if (++s->visits > MAX_PARTITIONING_STEPS) return ERR_LIMIT_EXCEEDED;
     if (node->shared) return list_whole_tables(s, node->shared->root, out);
     for (size_t i = 0; i < node->inputs.count; i++)
         TRY(list_whole_tables(s, plan_input(node, i), out));
@@ -169,7 +169,7 @@ static status ways_by_kind(search *s, const plan *node, need wanted, partitionin
 }
 
 static status find_ways(search *s, const plan *node, need wanted, partitioning_list *out) {
-    if (++s->visits > MOST_VISITS) return ERR_LIMIT_EXCEEDED;
+    if (++s->visits > MAX_PARTITIONING_STEPS) return ERR_LIMIT_EXCEEDED;
     size_t known = out->count;
     TRY(ways_by_kind(s, node, wanted, out));
     if (out->count == known && !wanted.column && !s->obstacle) s->obstacle = node;

@@ -76,7 +76,7 @@ status operation_start(request *r, const ExecuteRequest *asked) {
     made->record.started = milliseconds_now();
     copy_note(made->record.id, ID_BYTES, id);
     copy_note(made->record.session_id, ID_BYTES, str_of(r->session->record.id));
-    copy_note(made->record.user, MOST_USER_BYTES, str_of(r->session->record.user));
+    copy_note(made->record.user, MAX_USER_BYTES, str_of(r->session->record.user));
     copy_note(made->record.tags, MOST_NOTE_BYTES, tags);
     for (size_t i = 0; i < asked->n_options; i++) {
         made->is_reattachable |= asked->options[i]->reattach && asked->options[i]->reattach->is_on;

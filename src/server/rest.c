@@ -8,7 +8,7 @@
 #include <microhttpd.h>
 #include <openssl/evp.h>
 
-enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 30 };
+enum { IDLE_SECONDS = 30 };
 
 typedef struct exchange {
     server *self;
@@ -165,7 +165,7 @@ static void stop_daemon(void *daemon) {
 status rest_start(ctx *cx, arena *scope, server *self, int socket, str certificate, str key) {
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, socket},
-        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS},
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_REST_CONNECTIONS},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
         {key.size ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (void *)key.data},
         {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)certificate.data},

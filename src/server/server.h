@@ -8,11 +8,11 @@
 
 #define SPARK_VERSION "4.3.0"
 
-enum { ID_BYTES = 37, MOST_USER_BYTES = 256, MOST_NOTE_BYTES = 1024, KEPT_RECORDS = 1000 };
+enum { ID_BYTES = 37, MOST_NOTE_BYTES = 1024, KEPT_RECORDS = 1000 };
 
 /* Times in records are milliseconds since 1970, and 0 until they happen. */
 typedef struct session_record {
-    char id[ID_BYTES], user[MOST_USER_BYTES];
+    char id[ID_BYTES], user[MAX_USER_BYTES];
     int64_t started, finished;
     size_t operation_count;
     bool may_return; /* it was closed by a client that means to use its ID again */
@@ -28,7 +28,7 @@ typedef enum operation_state {
 } operation_state;
 
 typedef struct operation_record {
-    char id[ID_BYTES], session_id[ID_BYTES], user[MOST_USER_BYTES];
+    char id[ID_BYTES], session_id[ID_BYTES], user[MAX_USER_BYTES];
     char statement[MOST_NOTE_BYTES], detail[MOST_NOTE_BYTES], tags[MOST_NOTE_BYTES]; /* tags have commas between */
     operation_state state;
     int64_t started, finished, closed;

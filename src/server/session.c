@@ -95,7 +95,7 @@ status session_find(request *r, bool opens) {
     copy_note(wanted.id, sizeof wanted.id, id);
     copy_note(wanted.user, sizeof wanted.user, user);
     if (strlen(wanted.user) != user.size)
-        return fail(r->cx, ERR_INVALID_ARGUMENT, NOWHERE, "A user ID is text of fewer than %d bytes.", MOST_USER_BYTES);
+        return fail(r->cx, ERR_INVALID_ARGUMENT, NOWHERE, "A user ID is text of fewer than %d bytes.", MAX_USER_BYTES);
     lock_server(r->server);
     r->session = hold_open_session(r->server, &wanted);
     status outcome = r->session ? OK : check_can_open(r, &wanted, opens);

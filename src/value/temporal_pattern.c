@@ -1,7 +1,7 @@
 /* temporal_pattern.c: compiles datetime patterns. */
 #include "value/temporal_pattern.h"
 
-enum { MAX_SECTION_DEPTH = 32 };
+#include "base/limits.h"
 
 typedef struct pattern_compiler {
     arena *scope;

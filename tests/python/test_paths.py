@@ -147,3 +147,35 @@ def test_unfinished_files_are_left_out_only_when_asked(db, tmp_path):
     ]
     with pytest.raises(hitherto.Error, match="k=1"):
         db.sql("SELECT k FROM 't'").fetchall()
+
+
+def test_damaged_pages_are_left_out_only_when_asked(db):
+    os.mkdir("t")
+    for name, first in (("a", 0), ("b", 100)):
+        db.sql(f"COPY (SELECT * FROM range({first}, {first + 100})) TO 't/{name}.parquet'")
+    with open("t/a.parquet", "r+b") as damaged:
+        damaged.seek(60)
+        damaged.write(b"damage")
+    totals = "SELECT count(id), min(id) FROM read_files('t', {} => true)"
+    assert db.sql(totals.format("ignoreCorruptFiles")).fetchall() == [(100, 100)]
+    with pytest.raises(hitherto.Error, match=r"a\.parquet"):
+        db.sql(totals.format("ignoreMissingFiles")).fetchall()
+
+
+def test_removed_files_are_left_out_only_when_asked(db):
+    write("t/k=1/a.parquet", "t/k=2/a.parquet")
+    keys = "SELECT DISTINCT k FROM read_files('t', {} => true) WHERE hash(*) IS NOT NULL"
+    lenient, strict = db.sql(keys.format("ignoreMissingFiles")), db.sql(keys.format("ignoreCorruptFiles"))
+    os.remove("t/k=1/a.parquet")
+    assert lenient.fetchall() == [(2,)]
+    with pytest.raises(hitherto.Error, match="FILE_NOT_EXIST"):
+        strict.fetchall()
+
+
+@pytest.mark.parametrize("option", ["ignoreCorruptFiles", "ignoreMissingFiles"])
+@pytest.mark.parametrize("extension", ["csv", "json", "arrow"])
+def test_other_formats_refuse_to_leave_files_out(db, option, extension):
+    db.sql(f"COPY (SELECT 1 AS n) TO 't.{extension}'")
+    assert db.sql(f"SELECT n FROM read_files('t.{extension}', {option} => false)").fetchall() == [(1,)]
+    with pytest.raises(hitherto.Error, match=f"{option} for {extension}"):
+        db.sql(f"SELECT n FROM read_files('t.{extension}', {option} => true)")

@@ -6,8 +6,6 @@
 #include "format/options.h"
 #include "plan/optimise.h"
 
-enum { MOST_ATTEMPTS = 100 };
-
 static status open_delta_target(const command_run *run, str folder, target_use use, write_target *out) {
     TRY(bind_log(run->b, folder, &out->log));
     delta_table *delta = out->delta = out->log->log;
@@ -44,7 +42,7 @@ status run_until_committed(const command_run *run, status (*attempt)(const comma
     TRY(arena_children(run->scope, 1, &again.scope));
     for (size_t attempts = 1;; attempts++) {
         status outcome = attempt(&again);
-        if (outcome != ERR_DELTA_CONCURRENT_WRITE || attempts == MOST_ATTEMPTS) return outcome;
+        if (outcome != ERR_DELTA_CONCURRENT_WRITE || attempts == MAX_COMMIT_ATTEMPTS) return outcome;
         arena_free(again.scope);
         run->cx->error.code = OK;
         run->b->occasion = 0;

@@ -1,7 +1,8 @@
+#include "base/limits.h"
 #include "format/bytes.h"
 #include "format/parquet/thrift.h"
 
-enum { DEEPEST_SKIPPED = 32, UUID_BYTES = 16 };
+enum { UUID_BYTES = 16 };
 
 static status well_formed(bool condition) {
     return condition ? OK : ERR_FAILED_READ_FILE;
@@ -72,7 +73,7 @@ static bool skip_map(str *input, unsigned depth) {
 static bool skip_value(str *input, thrift_kind kind, unsigned depth) {
     str bytes;
     uint64_t number;
-    if (depth == DEEPEST_SKIPPED) return false;
+    if (depth == MAX_THRIFT_DEPTH) return false;
     switch (kind) {
     case THRIFT_BOOL:
     case THRIFT_FALSE:

@@ -4,8 +4,6 @@
 #include "format/table.h"
 #include "format/text/stream.h"
 
-enum { MAX_RECORD_BYTES = 256 << 20 };
-
 typedef struct text_file {
     str path;
     uint64_t expected_bytes; /* of text; a guess if the file is compressed */

@@ -11,7 +11,7 @@ static status join_strings(const aggregation *in, void *state, datum *out) {
     ordered_rows *rows = state;
     const str *delimiter = in->call->detail;
     out->is_null = rows->count == 0;
-    ordered_rows_sort(in, rows);
+    TRY(ordered_rows_sort(in, rows));
     text joined = {.scope = &in->cx->scratch};
     for (size_t i = 0; i < rows->count; i++) {
         if (i > 0) text_append(&joined, *delimiter);

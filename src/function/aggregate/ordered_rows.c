@@ -1,6 +1,6 @@
 #include "function/aggregate/ordered_rows.h"
 
-#include <stdlib.h>
+#include "base/sorting.h"
 
 status ordered_rows_add(const aggregation *in, ordered_rows *rows, const aggregate_row *row) {
     const expr *call = in->call;
@@ -28,9 +28,9 @@ static int compare_rows(const void *first, const void *second, void *call) {
     return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-void ordered_rows_sort(const aggregation *in, ordered_rows *rows) {
-    if (rows->count > 1 && in->call->order.count > 0)
-        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, (void *)in->call);
+status ordered_rows_sort(const aggregation *in, ordered_rows *rows) {
+    if (in->call->order.count == 0) return OK;
+    return sort_items(in->cx, rows->items, rows->count, sizeof *rows->items, compare_rows, (void *)in->call);
 }
 
 void archive_ordered_rows(archive *a, const expr *call, void *state) {

@@ -7,7 +7,7 @@
 typedef LIST(aggregate_row) ordered_rows;
 
 MUST_USE status ordered_rows_add(const aggregation *in, ordered_rows *rows, const aggregate_row *row);
-void ordered_rows_sort(const aggregation *in, ordered_rows *rows); /* ties stay in input order */
+MUST_USE status ordered_rows_sort(const aggregation *in, ordered_rows *rows); /* ties stay in input order */
 void archive_ordered_rows(archive *a, const expr *call, void *state);
 
 /* `a` and `b` are the keys alone. */

@@ -139,7 +139,7 @@ static status start_moving(const aggregation *in, const aggregate_rows *rows, vo
     for (size_t row = 0; row < rows->count; row++)
         moving->before[row + 1] = moving->before[row] + !is_skipped(&present, row);
     *slider = moving;
-    return rank_tree_init(in->scope, all.values.items, all.values.count, &moving->tree);
+    return rank_tree_init(in->cx, in->scope, all.values.items, all.values.count, &moving->tree);
 }
 
 static status move_frame(const aggregation *in, void *slider, size_t start, size_t end, datum *out) {

@@ -4,8 +4,6 @@
 #include "function/aggregate/pick_word.h"
 #include "function/collection/element_type.h"
 
-enum { MOST_PICKED = 100000 };
-
 typedef struct best_row {
     int64_t code;      /* of the key, if its type has them; greater is better */
     uint64_t position; /* of two rows with one key, the later wins, as in Spark */
@@ -76,12 +74,13 @@ typedef struct best_rows {
     const datum *cutoff; /* a key that enough rows have reached; it only saves work, so it is not archived */
 } best_rows;
 
-static void keep_best(const aggregation *in, best_rows *best) {
+static status keep_best(const aggregation *in, best_rows *best) {
     size_t wanted = (size_t)in->call->variant;
-    ordered_rows_sort(in, &best->rows);
-    if (best->rows.count < wanted) return;
+    TRY(ordered_rows_sort(in, &best->rows));
+    if (best->rows.count < wanted) return OK;
     best->rows.count = wanted;
     best->cutoff = &best->rows.items[wanted - 1].operands[1];
+    return OK;
 }
 
 static status add_candidate(const aggregation *in, void *state, const aggregate_row *row) {
@@ -89,13 +88,13 @@ static status add_candidate(const aggregation *in, void *state, const aggregate_
     const datum *key = &row->operands[1];
     if (key->is_null || (best->cutoff && compare_order_keys(in->call, key, best->cutoff) >= 0)) return OK;
     TRY(ordered_rows_add(in, &best->rows, row));
-    if (best->rows.count == 2 * (size_t)in->call->variant) keep_best(in, best);
+    if (best->rows.count == 2 * (size_t)in->call->variant) TRY(keep_best(in, best));
     return OK;
 }
 
 static status finish_best_few(const aggregation *in, void *state, datum *out) {
     best_rows *best = state;
-    keep_best(in, best);
+    TRY(keep_best(in, best));
     *out = (datum){.count = best->rows.count, .is_null = best->rows.count == 0};
     TRY(ALLOCATE(&in->cx->scratch, out->items, out->count));
     for (size_t i = 0; i < out->count; i++)
@@ -108,7 +107,7 @@ static status bind_pick_by(binding *b) {
     TRY(bind_require_orderable(b, bind_arg(b, 1)->type));
     TRY(PUSH(b->scope, &call->order, (sort_key){.key = bind_arg(b, 1), .descending = call->variant == PICK_GREATEST}));
     if (call->args.count == 3) {
-        TRY(bind_integer_arg(b, 2, 1, MOST_PICKED, &call->variant));
+        TRY(bind_integer_arg(b, 2, 1, MAX_PICKED_ROWS, &call->variant));
         TRY(type_array(b->scope, bind_arg(b, 0)->type, &call->type));
     } else if (type_has_order_code(call->type) && type_has_order_code(bind_arg(b, 1)->type)) {
         call->function = &pick_word_by_key;

@@ -2,19 +2,20 @@
 
 #include "column/datum.h"
 
-#include <stdlib.h>
+#include "base/sorting.h"
 
 typedef struct coded_index {
     int64_t code;
     size_t index;
 } coded_index;
 
-static int compare_codes(const void *first, const void *second) {
+static int compare_codes(const void *first, const void *second, void *unused) {
+    (void)unused;
     const coded_index *a = first, *b = second;
     return (a->code > b->code) - (a->code < b->code);
 }
 
-status rank_tree_init(arena *scope, const weighted_value *values, size_t count, rank_tree *out) {
+status rank_tree_init(ctx *cx, arena *scope, const weighted_value *values, size_t count, rank_tree *out) {
     *out = (rank_tree){.values = values, .count = count};
     TRY(ALLOCATE(scope, out->sorted, count));
     TRY(ALLOCATE(scope, out->places, count));
@@ -24,7 +25,7 @@ status rank_tree_init(arena *scope, const weighted_value *values, size_t count, 
     TRY(ALLOCATE(scope, order, count));
     for (size_t i = 0; i < count; i++)
         order[i] = (coded_index){double_order_code(values[i].value), i};
-    qsort(order, count, sizeof *order, compare_codes);
+    TRY(sort_items(cx, order, count, sizeof *order, compare_codes, NULL));
     for (size_t place = 0; place < count; place++) {
         out->sorted[place] = values[order[place].index].value;
         out->places[order[place].index] = (uint32_t)place;

@@ -18,7 +18,7 @@ typedef struct rank_tree {
 } rank_tree;
 
 /* Borrows the values. None is present at first. */
-MUST_USE status rank_tree_init(arena *scope, const weighted_value *values, size_t count, rank_tree *out);
+MUST_USE status rank_tree_init(ctx *cx, arena *scope, const weighted_value *values, size_t count, rank_tree *out);
 
 /* `sign` is 1 to add the value with this index, and -1 to remove it. */
 void rank_tree_change(rank_tree *tree, size_t index, int64_t sign);

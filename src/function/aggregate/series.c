@@ -1,8 +1,8 @@
+#include "base/sorting.h"
 #include "function/aggregate/series.h"
 
 #include "value/temporal.h"
 
-#include <stdlib.h>
 
 static const series_rule *rule_of(const expr *call) {
     return call->detail;
@@ -93,7 +93,8 @@ static status keep_samples(const aggregation *in, void *states, const aggregate_
     return OK;
 }
 
-static int compare_samples(const void *first, const void *second) {
+static int compare_samples(const void *first, const void *second, void *unused) {
+    (void)unused;
     return comes_before(first, second) ? -1 : 1;
 }
 
@@ -107,7 +108,7 @@ static status finish_series(const aggregation *in, void *state, datum *out) {
         /* Rows come in input order, but a position may be used twice when some are filtered out. */
         for (size_t i = 0; i < all->samples.count; i++)
             samples[i].position = i + 1;
-        qsort(samples, all->samples.count, sizeof *samples, compare_samples);
+        TRY(sort_items(in->cx, samples, all->samples.count, sizeof *samples, compare_samples, NULL));
         all->summed = 0;
         all->run = (series_run){0};
     }

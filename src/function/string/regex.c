@@ -9,7 +9,6 @@
 
 enum {
     USES_WORTH_JIT = 16,          /* of a pattern that comes from a column */
-    MAX_BACKTRACK_KIB = 64 << 10, /* for one match */
 };
 
 struct matcher {

@@ -2,9 +2,10 @@
  * property names. So every literal is written out by its number, and every flag is applied here, not by PCRE2. */
 #include "function/string/regex_syntax.h"
 
+#include "base/limits.h"
 #include "value/utf8.h"
 
-enum { MAX_NESTING = 100, END = -1, NOT_A_CHARACTER = -2, MAX_CHARACTER = 0x10FFFF };
+enum { END = -1, NOT_A_CHARACTER = -2, MAX_CHARACTER = 0x10FFFF };
 
 /* In the order of their letters. */
 static const char flag_letters[] = "idmsuxU";
@@ -240,7 +241,7 @@ static void add_class_item(translator *t, class_union *parts) {
 
 /* After the opening bracket. An intersection becomes a look-ahead. */
 static void write_class(translator *t, text *out) {
-    if (++t->depth > MAX_NESTING) set_fault(t, "it nests too deeply");
+    if (++t->depth > MAX_REGEX_DEPTH) set_fault(t, "it nests too deeply");
     class_union parts = {{.scope = out->scope}, {.scope = out->scope}};
     text required = {.scope = out->scope};
     bool negated = skip(t, "^");
@@ -369,7 +370,7 @@ static void write_group(translator *t, text *out) {
         t->groups++;
     }
     if (has_more(t) && !t->quoting && strchr("*?", peek(t, 0))) set_fault(t, "there is nothing to repeat");
-    if (++t->depth > MAX_NESTING) set_fault(t, "it nests too deeply");
+    if (++t->depth > MAX_REGEX_DEPTH) set_fault(t, "it nests too deeply");
     write_sequence(t, out);
     if (!skip(t, ")")) set_fault(t, "a group is not closed");
     text_append_char(out, ')');

@@ -1,21 +1,19 @@
 /* aggregate.c: groupBy and its kin, pivot and unpivot. */
 #include "server/translate/translate.h"
 
-enum { MOST_PIVOT_CHOICES = 10000 };
-
 status find_pivot_choices(translator *t, ast_query *input, ast_expr *key, ast_expr_list *out) {
     ast_query *distinct = make_single_value(t, key, "choice");
     distinct->select.from = input;
     distinct->select.distinct = true;
     ast_query *sorted = make_query(t, QUERY_ORDER, distinct), *limited = make_query(t, QUERY_LIMIT, sorted);
     TRY(PUSH(t->scope, &sorted->order, (ast_order){make_name(t, STR("choice")), .nulls_first = true}));
-    limited->limit = make_integer(t, TYPE_INT, MOST_PIVOT_CHOICES + 1);
+    limited->limit = make_integer(t, TYPE_INT, MAX_PIVOT_CHOICES + 1);
     field_list fields = {0};
     datum_list values = {0};
     TRY(fetch_rows(t, limited, &fields, &values));
-    if (values.count > MOST_PIVOT_CHOICES)
+    if (values.count > MAX_PIVOT_CHOICES)
         return fail(t->cx, ERR_LIMIT_EXCEEDED, key->at, "A pivot cannot make more than %d columns.",
-                    MOST_PIVOT_CHOICES);
+                    MAX_PIVOT_CHOICES);
     for (size_t i = 0; i < values.count; i++)
         add_expr(t, out, make_value(t, fields.items[0].type, values.items[i]));
     return OK;

@@ -12,7 +12,6 @@ enum {
     INPUT_BYTES = 64 << 10,
     OUTPUT_BYTES = 256 << 10,
     WINDOW_BYTES = 4 << 20,
-    MOST_HEADER_BYTES = 16 << 10,
     STRANGER_MILLISECONDS = 30000, /* a connection has this long to make a call that is let in */
 };
 
@@ -201,7 +200,7 @@ static bool open_session(grpc_link *link) {
     static const nghttp2_settings_entry choices[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MAX_CONNECTION_CALLS},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES},
-        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, MOST_HEADER_BYTES},
+        {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, MAX_HEADER_BYTES},
     };
     nghttp2_session_callbacks *callbacks;
     if (nghttp2_session_callbacks_new(&callbacks) != 0) return false;

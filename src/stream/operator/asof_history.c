@@ -1,8 +1,7 @@
 /* asof_history.c: the right rows that each key keeps for left rows that are yet to come. */
+#include "base/sorting.h"
 #include "stream/operator/asof.h"
 #include "stream/operator/time_kernels.h"
-
-#include <stdlib.h>
 
 /* Every left row that is yet to be tried for the first time is later than this. */
 static int64_t floor_of(const stream_asof *op) {
@@ -68,7 +67,8 @@ typedef struct newcomer {
 typedef LIST(newcomer) newcomer_list;
 typedef LIST(row_ref) ref_list;
 
-static int compare_newcomers(const void *first, const void *second) {
+static int compare_newcomers(const void *first, const void *second, void *unused) {
+    (void)unused;
     const newcomer *a = first, *b = second;
     if (a->ticks != b->ticks) return a->ticks < b->ticks ? -1 : 1;
     return a->ref < b->ref ? -1 : 1;
@@ -143,7 +143,7 @@ static status list_last_rows(arena *scope, const sifter *job, size_t task_count,
     return OK;
 }
 
-static status list_other_rows(arena *scope, const sifter *job, size_t task_count, ref_list *out) {
+static status list_other_rows(ctx *cx, arena *scope, const sifter *job, size_t task_count, ref_list *out) {
     newcomer_list all = job->others[0];
     for (size_t task = 1; task < task_count; task++)
         for (size_t i = 0; i < job->others[task].count; i++)
@@ -151,7 +151,7 @@ static status list_other_rows(arena *scope, const sifter *job, size_t task_count
     size_t ascending = 1;
     while (ascending < all.count && all.items[ascending - 1].ticks <= all.items[ascending].ticks)
         ascending++;
-    if (ascending < all.count) qsort(all.items, all.count, sizeof *all.items, compare_newcomers);
+    if (ascending < all.count) TRY(sort_items(cx, all.items, all.count, sizeof *all.items, compare_newcomers, NULL));
     for (size_t i = 0; i < all.count; i++)
         TRY(PUSH(scope, out, all.items[i].ref));
     return OK;
@@ -169,7 +169,7 @@ status history_add(const operator_step *in, const stream_asof *op, const asof_si
     TRY(store_create(in->cx, in->scope, right->batches, &rows));
     TRY(parallel_for(in->cx, task_count, sift_batches, &job));
     TRY(list_last_rows(in->scope, &job, task_count, &kept));
-    TRY(list_other_rows(in->scope, &job, task_count, &kept));
+    TRY(list_other_rows(in->cx, in->scope, &job, task_count, &kept));
     for (size_t first = 0; first < kept.count; first += MAX_BATCH_ROWS)
         TRY(remember(in->cx, op, &rows, kept.items + first, size_min(MAX_BATCH_ROWS, kept.count - first)));
     return OK;

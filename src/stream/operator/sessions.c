@@ -1,11 +1,10 @@
 /* sessions.c: holds each row until its session is over, then gives it out with the session's bounds.
  * Memory: the rows of open sessions. Holding rows, rather than states, lets any aggregate follow a late row that joins
  *         two sessions. */
+#include "base/sorting.h"
 #include "exec/operator.h"
 #include "stream/operator/held_rows.h"
 #include "stream/operator/keyed_state.h"
-
-#include <stdlib.h>
 
 enum { FIRST_END };
 
@@ -84,13 +83,14 @@ static status absorb_rows(const operator_step *in, stream_operator *self) {
     return OK;
 }
 
-static int compare_ranks(const void *first, const void *second) {
+static int compare_ranks(const void *first, const void *second, void *unused) {
+    (void)unused;
     return ((const held_row *)first)->rank < ((const held_row *)second)->rank ? -1 : 1;
 }
 
-static status give_session(arena *scope, const sessions *op, const session *over, held_rows *out) {
+static status give_session(ctx *cx, arena *scope, const sessions *op, const session *over, held_rows *out) {
     held_rows rows = over->rows;
-    qsort(rows.items, rows.count, sizeof *rows.items, compare_ranks);
+    TRY(sort_items(cx, rows.items, rows.count, sizeof *rows.items, compare_ranks, NULL));
     for (size_t i = 0; i < rows.count; i++) {
         rows.items[i].values[op->bounds.items[SESSION_START]].integer = over->start;
         rows.items[i].values[op->bounds.items[SESSION_END]].integer = over->end;
@@ -102,7 +102,7 @@ static status give_closed(const operator_step *in, const sessions *op, held_rows
     keyed_state *keyed = op->base.keyed;
     for (uint32_t id; keyed_take_due(keyed, FIRST_END, op->base.inputs[0].watermark, &id);) {
         session_list *all = keyed_slot(keyed, 0, id);
-        TRY(give_session(in->scope, op, all->items, out));
+        TRY(give_session(in->cx, in->scope, op, all->items, out));
         *all = (session_list){all->items + 1, all->count - 1, all->capacity - 1};
         if (all->count)
             TRY(keyed_set_deadline(in->cx, keyed, FIRST_END, id, closing_time(op, all->items)));
@@ -116,7 +116,7 @@ static status give_all(const operator_step *in, const sessions *op, held_rows *o
     for (uint32_t id = 0; id < op->base.keyed->capacity; id++) {
         const session_list *all = keyed_slot(op->base.keyed, 0, id);
         for (size_t i = 0; i < all->count; i++)
-            TRY(give_session(in->scope, op, &all->items[i], out));
+            TRY(give_session(in->cx, in->scope, op, &all->items[i], out));
     }
     return OK;
 }

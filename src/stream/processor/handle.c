@@ -1,8 +1,6 @@
 /* handle.c: a processor's calls that declare states, emit rows and report failure. */
 #include "stream/processor/processor.h"
 
-enum { MAX_STATES = UINT16_MAX - FIRST_USER_STATE };
-
 bool instance_allows(processor_instance *self, instance_phase needed, const char *action) {
     if (self->outcome != OK || self->phase == PHASE_IDLE) return false;
     if (self->phase == needed) return instance_note(self, check_interrupt(self->cx));
@@ -177,8 +175,8 @@ static status number_state(ctx *cx, process_operator *op, declared_state *state)
     size_t index = find_record(op, state->record.name);
     if (index == op->records.count) {
         index = find_record(op, (str){0});
-        if (index == MAX_STATES)
-            return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A processor cannot have more than %d states.", MAX_STATES);
+        if (index == MAX_PROCESSOR_STATES)
+            return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A processor cannot have more than %d states.", MAX_PROCESSOR_STATES);
         if (index == op->records.count) TRY(PUSH(op->scope, &op->records, state->record));
         op->records.items[index] = state->record;
     }

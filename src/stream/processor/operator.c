@@ -2,11 +2,10 @@
  * Method:  a step forgets what has outlived its TTL, hands each key its rows in their order of arrival, and then fires
  *          the timers that are due, earliest first.
  * Threads: a parallel processor has an instance for each worker, which take runs of keys. Timers fire on one. */
+#include "base/sorting.h"
 #include "stream/processor/processor.h"
 #include "value/calendar.h"
 #include "value/time_zone.h"
-
-#include <stdlib.h>
 
 enum {
     MICROS_PER_MILLISECOND = 1000,
@@ -200,7 +199,8 @@ static status forget_expired(ctx *cx, process_operator *op) {
     return OK;
 }
 
-static int compare_timers(const void *first, const void *second) {
+static int compare_timers(const void *first, const void *second, void *unused) {
+    (void)unused;
     const deadline *a = first, *b = second;
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->id > b->id) - (a->id < b->id);
 }
@@ -230,7 +230,7 @@ static status fire_timers(const operator_step *in, process_operator *op, int64_t
         TRY(PUSH(in->scope, &owners, id));
     }
     if (due.count == 0) return OK;
-    qsort(due.items, due.count, sizeof *due.items, compare_timers);
+    TRY(sort_items(in->cx, due.items, due.count, sizeof *due.items, compare_timers, NULL));
     processor_instance *self = op->instances;
     start_handling(in->cx, self, in->scope, output);
     for (size_t i = 0; i < due.count && instance_note(self, fire_timer(self, due.items[i]));)

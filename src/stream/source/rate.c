@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { TIMESTAMP_FIELD, MOST_ROWS_IN_REAL_TIME = 1 << 20, MOST_ROWS_PER_SECOND = 1000000000 };
+enum { TIMESTAMP_FIELD, MOST_ROWS_IN_REAL_TIME = 1 << 20 };
 
 typedef struct rate_source {
     stream_source base;
@@ -86,7 +86,7 @@ status rate_source_open(ctx *cx, arena *scope, const source_request *request, st
     self->rows_per_second = 1;
     self->start = microseconds_now();
     TRY(option_integer(cx, given, "rowsPerSecond", 1, &self->rows_per_second));
-    if (self->rows_per_second > MOST_ROWS_PER_SECOND)
+    if (self->rows_per_second > MAX_ROWS_PER_SECOND)
         return fail_option(cx, given, "rowsPerSecond", "at most a billion");
     if (request->position.size) TRY(restore(cx, self, request->position));
     self->end = request->available_now ? rows_due(self, microseconds_now()) : INT64_MAX;
