@@ -72,8 +72,8 @@ class Types(StatefulProcessor):
 
 
 def name_of(key):
-    """Under pandas 3, Spark gives a NULL key as NaN."""
-    return "none" if pd.isna(key[0]) else key[0]
+    """Under pandas 3, Spark gives a NULL key as NaN, and to timers as "NaN"."""
+    return "none" if pd.isna(key[0]) or key[0] == "NaN" else key[0]
 
 
 class Frames(StatefulProcessor):
