@@ -89,7 +89,7 @@ class Frames(StatefulProcessor):
         total = (self.total.get() or (0.0,))[0] + frame["n"].sum()
         self.total.update((total, frame["ts"].max()))
         self.handle.registerTimer(int(frame["ts"].max().timestamp() * 1000) + 4000)
-        text = f"{total} {frame['n'].tolist()} {list(frame.columns)}"
+        text = f"{total} {frame['n'].astype(float).tolist()} {list(frame.columns)}"
         yield pd.DataFrame({"text": text, "id": name_of(key), "at": frame["ts"], "n": frame["n"]}).astype(PLAIN_TEXT)
 
     def handleExpiredTimer(self, key, timerValues, expiredTimerInfo):
