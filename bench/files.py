@@ -20,6 +20,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from common import quoted, write_once
 from engines import Answer, Spellings
 from generate import OPENING_BELL, build
 from workloads import MILLION, WORKLOADS, Order, Table
@@ -64,19 +65,13 @@ def orders(scale: float) -> pa.Table:
 
 
 def ensure_file(path: Path, make: Callable[[], pa.Table]) -> Path:
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".partial")
+    def write(unfinished: Path) -> None:
         if path.suffix == ".csv":
             pl.DataFrame(make()).write_csv(unfinished)
         else:
             pq.write_table(make(), unfinished, row_group_size=1 << 18)
-        unfinished.rename(path)
-    return path
 
-
-def quoted(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
+    return write_once(path, write)
 
 
 def connect(engine: str) -> Any:

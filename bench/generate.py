@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from common import write_once
 from numpy.typing import NDArray
 from workloads import Documents, Order, Table
 
@@ -120,9 +121,4 @@ def write(table: Table | Documents, scale: float, path: Path) -> None:
 
 
 def ensure_file(table: Table | Documents, scale: float, folder: Path) -> None:
-    path = folder / table.file_name(scale)
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        write(table, scale, partial)
-        partial.rename(path)
+    write_once(folder / table.file_name(scale), lambda unfinished: write(table, scale, unfinished))

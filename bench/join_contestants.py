@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from common import quoted
+
 Files = dict[str, Path]
 Timed = Callable[[], Sequence[Any]]
 
@@ -51,10 +53,6 @@ def features_sql(engine: str, count: int) -> str:
     }[engine]
     total = " + ".join(f"sum({name}.p)" for name in names)
     return f"SELECT count(f0.p), {total} FROM l " + " ".join(join.replace("#", name) for name in names)
-
-
-def quoted(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
 
 
 def load(engine: str, files: Files, in_memory: bool = True, keeps_indexes: bool = False) -> Any:

@@ -14,6 +14,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from common import stopwatch
 
 import hitherto
 
@@ -79,9 +80,7 @@ JOBS: dict[str, dict[str, Job]] = {
 
 def time_once(job: Job, inbox: Path) -> tuple[float, object]:
     with tempfile.TemporaryDirectory(dir=inbox.parent) as out:
-        start = time.perf_counter()
-        answer = job(inbox, Path(out))
-        return time.perf_counter() - start, answer
+        return stopwatch(lambda: job(inbox, Path(out)))
 
 
 def compare(inbox: Path, runs: int) -> None:

@@ -3,11 +3,11 @@
 import json
 import re
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from common import stopwatch
 from engines import ENGINES, Answer, Job
 from workloads import WORKLOADS
 
@@ -23,9 +23,7 @@ class Measurement:
 
 def time_once(spelling: str, run: Callable[[], Answer]) -> Measurement:
     Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    start = time.perf_counter()
-    count, total = run()
-    seconds = time.perf_counter() - start
+    seconds, (count, total) = stopwatch(run)
     peak_kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     return Measurement(seconds, int(peak_kilobytes) / 1024, spelling, int(count), float(total))
 

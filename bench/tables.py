@@ -3,13 +3,14 @@
 import argparse
 import json
 import shutil
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import deltalake
 import numpy as np
 import pyarrow as pa
+from common import stopwatch
 
 import hitherto
 
@@ -113,9 +114,8 @@ def list_steps(scale: float) -> dict[str, Callable[[Engine], object]]:
 def compare(step: Callable[[Engine], object], engines: list[Engine]) -> list[float]:
     seconds, answers = [], []
     for engine in engines:
-        start = time.perf_counter()
-        answer = step(engine)
-        seconds.append(time.perf_counter() - start)
+        taken, answer = stopwatch(partial(step, engine))
+        seconds.append(taken)
         answers.append(engine.query(TOTALS) if answer is None else answer)
     assert answers[0] == answers[1], "The engines disagree."
     return seconds

@@ -32,14 +32,14 @@ typedef struct memory_scan {
     stored_batch_list batches;
     index_list fields;
     size_t stored_width; /* a field past these is the row's position */
-    index_list starts;   /* the first batch of each morsel, then the batch count */
+    morsel_cuts cuts;
 } memory_scan;
 
 static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const memory_scan *scan = (memory_scan *)self;
     batch rows;
     TRY(batch_new(&cx->scratch, scan->fields.count, 0, &rows));
-    for (size_t i = scan->starts.items[morsel]; i < scan->starts.items[morsel + 1]; i++) {
+    for (size_t i = scan->cuts.starts.items[morsel]; i < scan->cuts.starts.items[morsel + 1]; i++) {
         const stored_batch *stored = &scan->batches.items[i];
         rows.count = stored->count;
         arena_mark mark = arena_save(&cx->scratch);
@@ -58,16 +58,16 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
 static size_t morsel_rows(const flow *self, size_t morsel) {
     const memory_scan *scan = (const memory_scan *)self;
     size_t rows = 0;
-    for (size_t i = scan->starts.items[morsel]; i < scan->starts.items[morsel + 1]; i++)
+    for (size_t i = scan->cuts.starts.items[morsel]; i < scan->cuts.starts.items[morsel + 1]; i++)
         rows += scan->batches.items[i].count;
     return rows;
 }
 
 static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     const memory_scan *scan = (const memory_scan *)self;
-    size_t first = scan->starts.items[morsel];
+    size_t first = scan->cuts.starts.items[morsel];
     if (scan->fields.items[column] == scan->stored_width) return false;
-    for (size_t i = first; i < scan->starts.items[morsel + 1]; i++) {
+    for (size_t i = first; i < scan->cuts.starts.items[morsel + 1]; i++) {
         const stored_column *stored = &scan->batches.items[i].columns[scan->fields.items[column]];
         if (stored->range.min.is_null) return false;
         if (i == first || datum_compare(stored->values.type, &stored->range.min, &out->min) < 0)
@@ -84,18 +84,15 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     scan->batches = ((const memory_table *)self)->batches;
     scan->fields = request->fields;
     scan->stored_width = ((const memory_table *)self)->stored_width;
-    for (size_t i = 0, rows = SIZE_MAX; i < scan->batches.count; rows += scan->batches.items[i++].count) {
-        if (rows < cx->settings->morsel_rows) continue;
-        TRY(PUSH(scope, &scan->starts, i));
-        rows = 0;
-    }
-    scan->base = (flow){.morsel_count = scan->starts.count,
+    for (size_t i = 0; i < scan->batches.count; i++)
+        TRY(cuts_add_batch(cx, scope, &scan->cuts, scan->batches.items[i].count));
+    scan->base = (flow){.morsel_count = scan->cuts.morsel_count,
                         .row_estimate = self->row_estimate,
                         .read = read_morsel,
                         .most_rows = morsel_rows,
                         .find_bounds = morsel_bounds};
     *out = &scan->base;
-    return PUSH(scope, &scan->starts, scan->batches.count);
+    return cuts_finish(scope, &scan->cuts);
 }
 
 status memory_table_create(arena *home, str name, field_list fields, table **out) {

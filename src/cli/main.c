@@ -1,4 +1,5 @@
 /* main.c: the command line. Settings apply first, and then -e and -f run in the order given. */
+#include "base/spelling.h"
 #include "cli/cli.h"
 #include "server/serve.h"
 
@@ -144,6 +145,15 @@ static bool run_scripts(shell *sh, int argc, char **argv) {
     return true;
 }
 
+static bool refuse_word(const char *word) {
+    if (strcmp(word, "serve") == 0) return refuse("This command goes before its options", word);
+    suggestion meant = {str_of(word)};
+    suggest_words(&meant, "asof serve --help --version");
+    return complain(
+        "[INVALID_ARGUMENT] Unknown command: %s.%s\nSQL goes after -e, and a file of SQL after -f. Try 'hitherto --help'.",
+        word, meant.sentence);
+}
+
 static bool run(shell *sh, int argc, char **argv) {
     bool has_scripts = false;
     for (int at = 1, option; (option = next_option(argc, argv)) != -1; at = optind) {
@@ -154,7 +164,7 @@ static bool run(shell *sh, int argc, char **argv) {
     }
     if (optind < argc && !has_scripts && strcmp(argv[optind], "asof") == 0)
         return run_asof(sh, argc - optind, argv + optind);
-    if (optind < argc) return refuse("SQL goes after -e, and a file after -f", argv[optind]);
+    if (optind < argc) return refuse_word(argv[optind]);
     if (has_scripts) return run_scripts(sh, argc, argv);
     return isatty(STDIN_FILENO) ? run_prompt(sh) : script_read(sh, STDIN_FILENO, "standard input");
 }

@@ -137,7 +137,8 @@ bool run_prompt(shell *sh) {
     configure(editor, past, sh);
     interruptible = sh->connection;
     sh->interactive = true;
-    printf("Hitherto %s. End a statement with a semicolon. Tab completes, Ctrl-C cancels, and Ctrl-D leaves.\n",
+    printf("Hitherto %s. End a statement with a semicolon. Tab completes, Ctrl-C cancels, and Ctrl-D leaves.\n"
+           "Try: SELECT * FROM 'some.csv';  SHOW TABLES;  SHOW FUNCTIONS;  DESCRIBE FUNCTION lag;\n",
            hitherto_version());
     converse(sh, editor, past, history_path);
     (void)signal(SIGINT, SIG_DFL);

@@ -1,19 +1,13 @@
 /* statement.c: runs one statement, and prints its answer. */
+#include "base/cpu.h"
 #include "cli/cli.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MOST_ROWS_AT_THE_PROMPT = 1000 };
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 hitherto_error *visit_strings(hitherto_result *result, size_t column, string_visitor visit, void *context) {
     struct ArrowArrayStream stream;
@@ -58,7 +52,7 @@ static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
 
 bool run_statement(shell *sh, const char *sql, size_t size) {
     if (sh->was_signalled) return true;
-    double start = seconds_now();
+    double start = clock_seconds();
     if (isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
     hitherto_result *result;
     hitherto_error *error = hitherto_sql(sh->connection, sql, size, &result);
@@ -68,6 +62,6 @@ bool run_statement(shell *sh, const char *sql, size_t size) {
     if (!written) complain("[TASK_WRITE_FAILED] Cannot write the answer: %s.", strerror(errno));
     clearerr(stdout);
     hitherto_result_free(result);
-    if (!error && sh->interactive) (void)fprintf(stderr, "Time taken: %.3f seconds\n", seconds_now() - start);
+    if (!error && sh->interactive) (void)fprintf(stderr, "Time taken: %.3f seconds\n", clock_seconds() - start);
     return check(error) && written;
 }

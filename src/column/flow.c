@@ -69,3 +69,18 @@ status flow_run_range(ctx *cx, flow *source, size_t first, size_t end, sink_fn c
 status flow_run(ctx *cx, flow *source, sink_fn consume, void *sink) {
     return flow_run_range(cx, source, 0, source->morsel_count, consume, sink);
 }
+
+status cuts_add_batch(const ctx *cx, arena *scope, morsel_cuts *cuts, size_t row_count) {
+    if (cuts->batch_count == 0 || cuts->rows_in_morsel >= cx->settings->morsel_rows) {
+        TRY(PUSH(scope, &cuts->starts, cuts->batch_count));
+        cuts->morsel_count++;
+        cuts->rows_in_morsel = 0;
+    }
+    cuts->batch_count++;
+    cuts->rows_in_morsel += row_count;
+    return OK;
+}
+
+status cuts_finish(arena *scope, morsel_cuts *cuts) {
+    return PUSH(scope, &cuts->starts, cuts->batch_count);
+}

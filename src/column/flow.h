@@ -51,6 +51,15 @@ MUST_USE status emit(ctx *cx, receiver *to, const batch *rows);
 /* Pushes any number of rows as batches of the configured size. */
 MUST_USE status emit_in_batches(ctx *cx, receiver *to, const batch *rows);
 
+/* Groups stored batches into morsels of about the configured size. Add each batch in turn, and then finish. */
+typedef struct morsel_cuts {
+    index_list starts; /* the first batch of each morsel, and once finished the batch count too */
+    size_t morsel_count, batch_count, rows_in_morsel;
+} morsel_cuts;
+
+MUST_USE status cuts_add_batch(const ctx *cx, arena *scope, morsel_cuts *cuts, size_t row_count);
+MUST_USE status cuts_finish(arena *scope, morsel_cuts *cuts);
+
 /* Called for each batch, on many threads; cx->worker picks the caller's own state. */
 typedef status (*sink_fn)(ctx *cx, void *sink, size_t morsel, const batch *rows);
 

@@ -37,12 +37,12 @@ status store_collect(ctx *cx, arena *scope, flow *source, row_store *out) {
 typedef struct store_flow {
     flow base;
     batch_list batches;
-    index_list starts; /* the first batch of each morsel, then the batch count */
+    morsel_cuts cuts;
 } store_flow;
 
 static status read_stored(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const store_flow *scan = (store_flow *)self;
-    for (size_t i = scan->starts.items[morsel]; i < scan->starts.items[morsel + 1]; i++) {
+    for (size_t i = scan->cuts.starts.items[morsel]; i < scan->cuts.starts.items[morsel + 1]; i++) {
         const batch *stored = &scan->batches.items[i];
         batch rows;
         TRY(batch_new(&cx->scratch, stored->width, stored->count, &rows));
@@ -59,15 +59,9 @@ status store_scan(ctx *cx, arena *scope, const row_store *store, flow **out) {
     store_flow *scan;
     TRY(NEW(scope, scan, 1));
     scan->batches = store->batches;
-    size_t rows_in_morsel = SIZE_MAX;
-    for (size_t i = 0; i < store->batches.count; i++) {
-        if (rows_in_morsel >= cx->settings->morsel_rows) {
-            TRY(PUSH(scope, &scan->starts, i));
-            rows_in_morsel = 0;
-        }
-        rows_in_morsel += store->batches.items[i].count;
-    }
-    scan->base = (flow){.morsel_count = scan->starts.count, .row_estimate = store->row_count, .read = read_stored};
+    for (size_t i = 0; i < store->batches.count; i++)
+        TRY(cuts_add_batch(cx, scope, &scan->cuts, store->batches.items[i].count));
+    scan->base = (flow){.morsel_count = scan->cuts.morsel_count, .row_estimate = store->row_count, .read = read_stored};
     *out = &scan->base;
-    return PUSH(scope, &scan->starts, store->batches.count);
+    return cuts_finish(scope, &scan->cuts);
 }

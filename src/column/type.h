@@ -88,6 +88,10 @@ static inline type type_child(type t, size_t index) {
 static inline bool type_is_integral(type t) {
     return t.id >= TYPE_TINYINT && t.id <= TYPE_BIGINT;
 }
+/* Whether both are integers, and `to` has room for every value of `from`. */
+static inline bool type_integer_fits(type from, type to) {
+    return type_is_integral(from) && type_is_integral(to) && from.id <= to.id;
+}
 static inline bool type_is_floating(type t) {
     return t.id == TYPE_FLOAT || t.id == TYPE_DOUBLE;
 }
@@ -102,6 +106,9 @@ static inline bool type_is_nanosecond(type t) {
 }
 static inline bool type_is_datetime(type t) {
     return t.id == TYPE_DATE || type_is_timestamp(t);
+}
+static inline bool type_is_interval(type t) {
+    return t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME || t.id == TYPE_INTERVAL;
 }
 static inline bool type_is_nested(type t) {
     return t.id >= TYPE_ARRAY;

@@ -21,9 +21,6 @@ MUST_USE status open_generate(execution *run, const plan *node, flow **out);
 MUST_USE status open_stored(execution *run, const plan *node, flow **out);
 MUST_USE status open_recursion(execution *run, const plan *node, flow **out);
 
-/* Lets the PLAN_STORED leaves of `source` that are opened from now on read these rows. */
-MUST_USE status provide_rows(execution *run, uint64_t source, const row_store *rows);
-
 /* Reads a flow whose morsels must be started last first, and gives one that can be read in order. */
 MUST_USE status flow_forwards(execution *run, const plan *node, flow **rows);
 

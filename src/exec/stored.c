@@ -23,7 +23,8 @@ static status pile_up(arena *scope, batch_list batches, pile *out) {
     return OK;
 }
 
-status provide_rows(execution *run, uint64_t source, const row_store *rows) {
+/* Lets the PLAN_STORED leaves of `source` that are opened from now on read these rows. */
+static status provide_rows(execution *run, uint64_t source, const row_store *rows) {
     pile held;
     TRY(pile_up(run->scope, rows->batches, &held));
     return provide_pile(run, source, held);

@@ -4,8 +4,7 @@
 #include "format/options.h"
 
 bool type_widens_to(type from, type to) {
-    if (from.id == TYPE_VOID || type_equal(from, to)) return true;
-    if (type_is_integral(from) && type_is_integral(to)) return from.id < to.id;
+    if (from.id == TYPE_VOID || type_equal(from, to) || type_integer_fits(from, to)) return true;
     switch (to.id) {
     case TYPE_DOUBLE: return from.id == TYPE_FLOAT || (type_is_integral(from) && from.id != TYPE_BIGINT);
     case TYPE_DECIMAL:

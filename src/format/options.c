@@ -50,6 +50,24 @@ status options_refuse_others(ctx *cx, const file_request *request, const char *c
     return OK;
 }
 
+status options_refuse_misspelt(ctx *cx, const file_request *request) {
+    static const char reading_options[] =
+        "basePath charset cleanSource columnNameOfCorruptRecord comment compression dateFormat decimal delimiter "
+        "emptyValue encoding enforceSchema escape format header ignoreCorruptFiles ignoreLeadingWhiteSpace "
+        "ignoreTrailingWhiteSpace inferSchema latestFirst lineSep maxFilesPerTrigger mergeSchema mode modifiedAfter "
+        "modifiedBefore multiLine nanValue negativeInf nullValue pathGlobFilter positiveInf preferDate quote "
+        "recursiveFileLookup schema sep singleVariantColumn skipRows timeFormat timestampAsOf timestampFormat "
+        "timestampNTZFormat timeZone versionAsOf";
+    for (size_t i = 0; i < request->options.count; i++) {
+        suggestion meant = {request->options.items[i].name};
+        suggest_words(&meant, reading_options);
+        if (meant.distance == 1)
+            return fail(cx, ERR_INVALID_ARGUMENT, request->at, "There is no option `%.*s`.%s", STR_ARGS(meant.wanted),
+                        meant.sentence);
+    }
+    return OK;
+}
+
 status fail_option(ctx *cx, const file_request *request, const char *name, const char *expected) {
     str written = {0};
     option_find(request, name, &written);

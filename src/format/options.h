@@ -14,5 +14,9 @@ MUST_USE status options_extend(arena *scope, option_list *options, option added)
 /* `known` ends with NULL. */
 MUST_USE status options_refuse_others(ctx *cx, const file_request *request, const char *const *known);
 
+/* Readers pass over options that they do not know, as Spark's do. This refuses those that are one slip from a known
+ * one. */
+MUST_USE status options_refuse_misspelt(ctx *cx, const file_request *request);
+
 /* `expected` ends the sentence "The option `name` must be ...". */
 MUST_USE status fail_option(ctx *cx, const file_request *request, const char *name, const char *expected);

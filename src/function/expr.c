@@ -239,3 +239,9 @@ status columns_append(arena *scope, column_list *to, column_list more) {
         TRY(PUSH(scope, to, more.items[i]));
     return OK;
 }
+
+const expr *expr_without_integer_widening(const expr *e) {
+    while (expr_calls(e, "cast") && type_integer_fits(e->args.items[0]->type, e->type))
+        e = e->args.items[0];
+    return e;
+}

@@ -70,7 +70,8 @@ MUST_USE status expr_renamed(arena *scope, const expr *original, str name, expr 
 size_t expr_child_count(const expr *e);
 expr **expr_child(const expr *e, size_t index);
 
-bool expr_equal(const expr *a, const expr *b); /* computes the same; names and positions aside */
+bool expr_equal(const expr *a, const expr *b);            /* computes the same; names and positions aside */
+const expr *expr_without_integer_widening(const expr *e); /* what is under casts to integers at least as wide */
 
 typedef bool (*expr_test)(const expr *e, const void *argument);
 const expr *expr_find(const expr *e, expr_test test, const void *argument); /* the first, top down */

@@ -16,18 +16,12 @@ typedef struct change_binder {
     plan *node;
 } change_binder;
 
-static size_t find_field(const binder *b, type row, str name) {
-    for (size_t i = 0; i < row.field_count; i++)
-        if (names_match(b, name, row.fields[i].name)) return i;
-    return NOT_FOUND;
-}
-
 static bool has_names_in_other_order(const binder *b, type from, type to) {
     if (from.id != TYPE_STRUCT || to.id != TYPE_STRUCT || from.field_count != to.field_count) return false;
     bool differs = false;
     for (size_t i = 0; i < to.field_count; i++) {
         size_t position =
-            names_match(b, from.fields[i].name, to.fields[i].name) ? i : find_field(b, from, to.fields[i].name);
+            names_match(b, from.fields[i].name, to.fields[i].name) ? i : field_position(b, from, to.fields[i].name);
         if (position == NOT_FOUND) return false;
         differs |= position != i || has_names_in_other_order(b, type_child(from, i), type_child(to, i));
     }
@@ -88,7 +82,7 @@ static status group_assignments(const change_binder *c, type row, assignment_lis
     TRY(NEW(c->b->scope, *out, row.field_count));
     for (size_t i = 0; i < all.count; i++) {
         ast_assignment next = all.items[i];
-        size_t position = find_field(c->b, row, next.column.items[0]);
+        size_t position = field_position(c->b, row, next.column.items[0]);
         if (position == NOT_FOUND)
             return fail(c->b->cx, ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION, next.at,
                         "The table has no column or field `%.*s`.", STR_ARGS(next.column.items[0]));
@@ -147,7 +141,7 @@ static status bind_assignments(change_binder *c, const ast_merge_clause *written
         ast_assignment next = written->assignments.items[i];
         str_list path = next.column;
         if (path.count > 1 && names_match(c->b, path.items[0], c->target->name) &&
-            find_field(c->b, row, path.items[1]) != NOT_FOUND)
+            field_position(c->b, row, path.items[1]) != NOT_FOUND)
             next.column = (str_list){path.items + 1, path.count - 1};
         TRY(PUSH(c->b->scope, &unqualified, next));
     }

@@ -1,6 +1,7 @@
 /* bind_cte.c: WITH, and WITH RECURSIVE.
  * A CTE is bound once. Each use normally gets a copy of its plan, which the optimiser then fits to that use.
  * A random CTE is computed once and shared, and so is a large one, or nesting would double the plan at each level. */
+#include "base/spelling.h"
 #include "function/cast.h"
 #include "function/coercion.h"
 #include "plan/binder.h"
@@ -76,6 +77,15 @@ static status plan_recursion(binder *b, const definition *cte, const ast_query *
     TRY(plan_add_input(b->scope, loop, out->plan));
     TRY(plan_add_input(b->scope, loop, step->plan));
     return relation_of(b, loop, STR(""), out);
+}
+
+status fail_unknown_table(binder *b, str_list name, span at) {
+    suggestion meant = {name.items[0]};
+    for (const cte_scope *known = b->ctes; known && name.count == 1; known = known->earlier)
+        suggest_name(&meant, known->cte->written->name);
+    if (!meant.sentence[0]) return fail_table_not_found(b->cx, b->catalog, name, at);
+    return fail(b->cx, ERR_TABLE_OR_VIEW_NOT_FOUND, at, "There is no table or view `%.*s`.%s", STR_ARGS(meant.wanted),
+                meant.sentence);
 }
 
 static status open_scope(binder *b, const ast_query *with);

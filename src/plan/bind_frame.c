@@ -14,10 +14,6 @@ typedef struct frame_end {
     datum value;    /* of that */
 } frame_end;
 
-static bool is_interval(type t) {
-    return t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME || t.id == TYPE_INTERVAL;
-}
-
 /* Numbers take any offset that can be cast to them; dates and timestamps have their own. */
 static status cast_range_offset(binder *b, const expr *window, frame_end *end) {
     if (window->order.count != 1) return OK;
@@ -38,7 +34,7 @@ static status bind_offset(binder *b, const clause *in, frame_kind kind, const as
     out->distance = out->offset;
     if (kind == FRAME_RANGE) TRY(cast_range_offset(b, window, out));
     type t = out->distance->type;
-    if (kind == FRAME_ROWS ? t.id != TYPE_INT : !type_is_numeric(t) && !is_interval(t))
+    if (kind == FRAME_ROWS ? t.id != TYPE_INT : !type_is_numeric(t) && !type_is_interval(t))
         return fail(b->cx, ERR_DATATYPE_MISMATCH__SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE, out->offset->at,
                     "%s, not %s.",
                     kind == FRAME_ROWS ? "A ROWS offset must be INT" : "RANGE needs a number or an interval",

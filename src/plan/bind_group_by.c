@@ -51,10 +51,6 @@ static status bind_key(const key_binder *job, const ast_expr *node, size_t *posi
     return add_key(job, key, node->at, position);
 }
 
-static bool is_syntax_call(const ast_expr *node, const char *name) {
-    return node->kind == AST_CALL && node->is_syntax && str_is(node->name, name);
-}
-
 static bool makes_sets(const ast_expr *node) {
     return is_syntax_call(node, "rollup") || is_syntax_call(node, "cube") || is_syntax_call(node, "grouping sets");
 }

@@ -139,6 +139,12 @@ static status find_outside(binder *b, const clause *outer, const ast_expr *node,
                       STR_ARGS(node->parts.items[out->parts_used - 1]));
 }
 
+static bool has_namesake(const relation *input, const visible_column *name) {
+    for (const visible_column *other = input->names.items; other < input->names.items + input->names.count; other++)
+        if (other != name && str_same_name(other->column.name, name->column.name)) return true;
+    return false;
+}
+
 static void suggest_columns(text *out, const relation *input, str wanted, const size_t *distances) {
     enum { MOST_SUGGESTIONS = 5 };
     size_t shown = 0;
@@ -147,7 +153,8 @@ static void suggest_columns(text *out, const relation *input, str wanted, const 
             if (distances[i] != distance) continue;
             const visible_column *name = &input->names.items[i];
             text_append_word(out, shown ? ", " : " Did you mean ");
-            if (name->qualifier.size && distance == 0) text_format(out, "`%.*s`.", STR_ARGS(name->qualifier));
+            if (name->qualifier.size && (distance == 0 || has_namesake(input, name)))
+                text_format(out, "`%.*s`.", STR_ARGS(name->qualifier));
             text_format(out, "`%.*s`", STR_ARGS(name->column.name));
             if (++shown == size_min(MOST_SUGGESTIONS, input->names.count)) {
                 text_append_char(out, '?');

@@ -168,3 +168,17 @@ status bind_written_row(binder *b, const clause *in, const ast_expr *node, expr 
     TRY(bind_row(b, fields, node->at, out));
     return name_row(b, written, *out);
 }
+
+size_t field_position(const binder *b, type structure, str name) {
+    for (size_t i = 0; i < structure.field_count; i++)
+        if (names_match(b, name, structure.fields[i].name)) return i;
+    return NOT_FOUND;
+}
+
+status row_type_of(binder *b, expr_list values, type *out) {
+    field_list fields = {0};
+    for (size_t i = 0; i < values.count; i++)
+        TRY(PUSH(b->scope, &fields, (field){values.items[i]->name, values.items[i]->type}));
+    *out = type_struct(fields);
+    return OK;
+}

@@ -11,11 +11,8 @@ status check_processor_type(ctx *cx, type t) {
     return fail_unsupported(cx, NOWHERE, "VARIANT and calendar INTERVAL values in a stateful processor");
 }
 
-static status row_type(binder *b, expr_list values, type *out) {
-    field_list fields = {0};
-    for (size_t i = 0; i < values.count; i++)
-        TRY(PUSH(b->scope, &fields, (field){values.items[i]->name, values.items[i]->type}));
-    *out = type_struct(fields);
+static status processor_row_type(binder *b, expr_list values, type *out) {
+    TRY(row_type_of(b, values, out));
     return check_processor_type(b->cx, *out);
 }
 
@@ -43,7 +40,7 @@ static status bind_initial_state(binder *b, stateful_processor *bound) {
     for (size_t i = 0; i < selected.count; i++)
         TRY(cast_implicit(b->cx, b->scope, selected.items[i], type_child(bound->key, i), &selected.items[i]));
     TRY(relation_exprs(b, &rows, &values));
-    TRY(row_type(b, values, &bound->initial_row));
+    TRY(processor_row_type(b, values, &bound->initial_row));
     for (size_t i = 0; i < values.count; i++)
         TRY(PUSH(b->scope, &selected, values.items[i]));
     TRY(plan_project(b->cx, b->scope, selected, &rows.plan));
@@ -93,8 +90,8 @@ status bind_processor(binder *b, const stateful_processor *defined, relation *ou
     node->processor = bound;
     TRY(bind_keys(b, out, bound->keys, &node->keys));
     TRY(relation_exprs(b, out, &node->exprs));
-    TRY(row_type(b, node->keys, &bound->key));
-    TRY(row_type(b, node->exprs, &bound->input));
+    TRY(processor_row_type(b, node->keys, &bound->key));
+    TRY(processor_row_type(b, node->exprs, &bound->input));
     TRY(bind_time_mode(b, node, bound));
     bound->initial_row = type_of(TYPE_STRUCT);
     if (bound->initial_sql.size) TRY(bind_initial_state(b, bound));

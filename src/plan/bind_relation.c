@@ -157,7 +157,7 @@ static status bind_table(binder *b, str_list name, const ast_query *query, relat
     if (is_overlaid) return OK;
     catalog_entry *entry;
     TRY(find_entry(b, name, &entry));
-    if (!entry) return fail_table_not_found(b->cx, b->catalog, name, at);
+    if (!entry) return fail_unknown_table(b, name, at);
     TRY(bind_entry(b, entry, query, out));
     for (size_t i = 0; i < out->names.count; i++)
         out->names.items[i].schema = entry->schema;

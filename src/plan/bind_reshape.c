@@ -3,12 +3,6 @@
 #include "function/collection/lambda.h"
 #include "plan/dataframe.h"
 
-static size_t find_field(const binder *b, type structure, str name) {
-    for (size_t i = 0; i < structure.field_count; i++)
-        if (names_match(b, name, structure.fields[i].name)) return i;
-    return NOT_FOUND;
-}
-
 static status push_named(binder *b, expr *value, str name, expr_list *out) {
     TRY(expr_renamed(b->scope, value, name, &value));
     value->is_aliased = true;
@@ -125,7 +119,7 @@ static status merge_shapes(binder *b, type left, type right, bool allows_missing
     field_list fields = {0};
     for (size_t i = 0; i < left.field_count; i++) {
         field merged = left.fields[i];
-        size_t other = left.id == TYPE_STRUCT ? find_field(b, right, merged.name) : i;
+        size_t other = left.id == TYPE_STRUCT ? field_position(b, right, merged.name) : i;
         if (other != NOT_FOUND)
             TRY(merge_shapes(b, merged.type, type_child(right, other), allows_missing, &merged.type));
         else if (!allows_missing)
@@ -135,7 +129,7 @@ static status merge_shapes(binder *b, type left, type right, bool allows_missing
         TRY(PUSH(b->scope, &fields, merged));
     }
     for (size_t i = 0; left.id == TYPE_STRUCT && i < right.field_count; i++) {
-        if (find_field(b, left, right.fields[i].name) != NOT_FOUND) continue;
+        if (field_position(b, left, right.fields[i].name) != NOT_FOUND) continue;
         if (!allows_missing)
             return fail(b->cx, ERR_NUM_COLUMNS_MISMATCH, NOWHERE,
                         "The first DataFrame has no `%.*s`. Pass allowMissingColumns=True to fill it with NULL.",
@@ -147,14 +141,6 @@ static status merge_shapes(binder *b, type left, type right, bool allows_missing
     return OK;
 }
 
-static status row_type(binder *b, expr_list values, type *out) {
-    field_list fields = {0};
-    for (size_t i = 0; i < values.count; i++)
-        TRY(PUSH(b->scope, &fields, (field){values.items[i]->name, values.items[i]->type}));
-    *out = type_struct(fields);
-    return OK;
-}
-
 status unite_by_name(binder *b, const ast_query *query, relation *left) {
     relation right, *sides[] = {left, &right};
     expr_list values[2] = {0};
@@ -162,7 +148,7 @@ status unite_by_name(binder *b, const ast_query *query, relation *left) {
     TRY(bind_query(b, query->right, &right));
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         TRY(relation_exprs(b, sides[i], &values[i]));
-        TRY(row_type(b, values[i], &rows[i]));
+        TRY(row_type_of(b, values[i], &rows[i]));
     }
     TRY(merge_shapes(b, rows[0], rows[1], query->step->allows_missing, &shape));
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
@@ -190,7 +176,7 @@ static status update_field(binder *b, expr *whole, str_list path, expr *value, e
         else if (value)
             TRY(push_named(b, value, path.items[0], &after));
     }
-    if (value && find_field(b, whole->type, path.items[0]) == NOT_FOUND)
+    if (value && field_position(b, whole->type, path.items[0]) == NOT_FOUND)
         TRY(push_named(b, value, path.items[0], &after));
     if (after.count) return rebuild_struct(b, whole, after, out);
     return fail(b->cx, ERR_DATATYPE_MISMATCH__CANNOT_DROP_ALL_FIELDS, whole->at, "A struct needs at least one field.");

@@ -1,5 +1,6 @@
 /* bind_table_function.c: functions that stand in FROM: range, read_files, read_kafka, UNNEST and the generators. */
 #include "base/spelling.h"
+#include "format/options.h"
 #include "format/range.h"
 #include "function/cast.h"
 #include "function/coercion.h"
@@ -99,6 +100,7 @@ static status open_read_files(binder *b, const table_call *call, table **out) {
         else
             TRY(PUSH(b->scope, &request.options, (option){name.size ? name : STR("path"), value.bytes}));
     }
+    TRY(options_refuse_misspelt(b->cx, &request));
     for (size_t i = 0; i < request.options.count; i++)
         if (str_is(request.options.items[i].name, "path")) return bind_open_files(b, &request, out);
     return fail(b->cx, ERR_REQUIRED_PARAMETER_NOT_FOUND, call->at, "read_files needs a path.");
@@ -125,6 +127,11 @@ static status fail_unknown_table_function(ctx *cx, span at, str name) {
     suggest_words(&meant, "range read_files read_kafka sql_keywords unnest json_table");
     for (const function *row = function_next(NULL); row; row = function_next(row))
         if (row->kind == FUNCTION_GENERATOR && !(row->flags & FN_INTERNAL)) suggest_name(&meant, str_of(row->name));
+    str prefix = STR("read_");
+    if (name.size > prefix.size && is_file_format(str_slice(name, prefix.size, name.size)))
+        return fail(cx, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION, at,
+                    "There is no table function `%.*s`. Write FROM 'path', or read_files('path', option => value).",
+                    STR_ARGS(name));
     return fail(cx, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION, at, "There is no table function `%.*s`.%s", STR_ARGS(name),
                 meant.sentence);
 }

@@ -11,10 +11,6 @@ static status fail_shape(binder *b, span at) {
                 "q.ts BETWEEN t.opened AND t.closed, or q.ts >= t.opened AND q.ts < t.closed.");
 }
 
-static bool is_syntax_call(const ast_expr *node, const char *name, size_t arguments) {
-    return node->kind == AST_CALL && node->is_syntax && str_is(node->name, name) && node->args.count == arguments;
-}
-
 static status bind_side_operand(binder *b, const clause *in, const ast_expr *node, expr **out) {
     TRY(bind_expression(b, in, node, out));
     TRY(require_scalar(b, *out, "MATCH_CONDITION"));
@@ -32,12 +28,12 @@ static status bind_bound(binder *b, const clause *in, const ast_expr *node, cons
 }
 
 static status bind_band(binder *b, const clause *in, const ast_expr *node, const plan *join, band *out) {
-    if (is_syntax_call(node, "between", 3)) {
+    if (is_syntax_call(node, "between") && node->args.count == 3) {
         TRY(bind_side_operand(b, in, node->args.items[0], &out->time));
         TRY(bind_side_operand(b, in, node->args.items[1], &out->low));
         return bind_side_operand(b, in, node->args.items[2], &out->high);
     }
-    if (!is_syntax_call(node, "and", 2)) return fail_shape(b, node->at);
+    if (!is_syntax_call(node, "and") || node->args.count != 2) return fail_shape(b, node->at);
     TRY(bind_bound(b, in, node->args.items[0], join, out));
     return bind_bound(b, in, node->args.items[1], join, out);
 }

@@ -87,6 +87,7 @@ MUST_USE status bind_time_travel(binder *b, const ast_query *query, const catalo
 /* bind_cte.c. The second leaves *found false when no CTE has the table's name. */
 MUST_USE status bind_with(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_cte_reference(binder *b, str name, span at, bool *found, relation *out);
+MUST_USE status fail_unknown_table(binder *b, str_list name, span at); /* suggests a CTE before a table */
 
 /* Binds a query in which `name` stands for a plan. With `computed_once`, its uses share its rows. */
 MUST_USE status bind_over_plan(binder *b, str name, plan *rows, bool computed_once, const ast_query *query,
@@ -114,6 +115,14 @@ MUST_USE status bind_processor(binder *b, const struct stateful_processor *defin
 /* bind_pivot.c */
 MUST_USE status bind_pivot(binder *b, const ast_query *query, relation *out);
 MUST_USE status bind_unpivot(binder *b, const ast_query *query, relation *out);
+
+static inline bool is_syntax_call(const ast_expr *node, const char *name) {
+    return node->kind == AST_CALL && node->is_syntax && str_is(node->name, name);
+}
+
+/* bind_nested.c */
+size_t field_position(const binder *b, type structure, str name);    /* of the first that matches, or NOT_FOUND */
+MUST_USE status row_type_of(binder *b, expr_list values, type *out); /* a STRUCT with a field for each */
 
 /* bind_name.c */
 bool names_match(const binder *b, str written, str defined);

@@ -30,10 +30,9 @@ static bool calls_one_of(const expr *e, const char *const *names) {
 static const expr *without_widening(const expr *e) {
     while (expr_calls(e, "cast")) {
         type from = e->args.items[0]->type, to = e->type;
-        bool widens_integer = type_is_integral(from) && type_is_integral(to) && from.id <= to.id;
         bool widens_time =
             type_is_timestamp(to) && (from.id == TYPE_DATE || (from.id == to.id && from.precision <= to.precision));
-        if (!widens_integer && !widens_time) break;
+        if (!type_integer_fits(from, to) && !widens_time) break;
         e = e->args.items[0];
     }
     return e;

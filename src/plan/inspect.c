@@ -12,7 +12,7 @@ static status stop_at_match(void *state, expr **slot) {
     return wanted->test(*slot, wanted->argument) ? STOP : OK;
 }
 
-bool plan_has_expr(const plan *root, expr_test test, const void *argument) {
+static bool plan_has_expr(const plan *root, expr_test test, const void *argument) {
     if (plan_visit_exprs((plan *)root, stop_at_match, &(search){test, argument}) == STOP) return true;
     for (size_t i = 0; i < root->inputs.count; i++)
         if (plan_has_expr(plan_input(root, i), test, argument)) return true;

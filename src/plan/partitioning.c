@@ -20,9 +20,7 @@ typedef struct search {
 
 /* Only widening keeps different values apart and equal ones together, whatever the type that they are compared as. */
 static column_id column_under(const expr *e) {
-    while (expr_calls(e, "cast") && type_is_integral(e->type) && type_is_integral(e->args.items[0]->type) &&
-           e->type.id >= e->args.items[0]->type.id)
-        e = e->args.items[0];
+    e = expr_without_integer_widening(e);
     return e->kind == EXPR_COLUMN ? e->column : 0;
 }
 

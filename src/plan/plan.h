@@ -133,8 +133,7 @@ MUST_USE status plan_visit_exprs(plan *node, expr_visitor visit, void *state);
 
 MUST_USE status plan_substitute(arena *scope, plan *node, column_list from, expr_list to); /* in this node alone */
 
-/* Whether any expression in the tree passes the test, or reads one of the columns. */
-bool plan_has_expr(const plan *root, expr_test test, const void *argument);
+/* Whether any expression in the tree reads one of the columns. */
 bool plan_uses_any(const plan *root, column_list columns);
 bool expr_is_null_with(const expr *e, column_list columns); /* whenever all of those are NULL */
 

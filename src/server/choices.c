@@ -1,5 +1,7 @@
 #include "server/choices.h"
 
+#include "base/spelling.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +23,11 @@ static const char USAGE[] =
     "  --conf KEY=VALUE           a setting that each session starts with\n"
     "  --session-timeout SECONDS  close a session that is idle this long; 3600 by default\n"
     "  --abandon-timeout SECONDS  cancel an operation that has no reader this long; 300 by default\n"
-    "  -h, --help                 print this\n";
+    "  -h, --help                 print this\n"
+    "\n"
+    "Example:\n"
+    "  hitherto serve --allow-dir data\n"
+    "and in PySpark: SparkSession.builder.remote(\"sc://localhost\").getOrCreate()\n";
 
 static status refuse(ctx *cx, const char *fault, const char *argument) {
     return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "%s: %s. Try 'hitherto serve --help'.", fault, argument);
@@ -76,7 +82,10 @@ static status apply_option(ctx *cx, arena *scope, str name, const char *value, c
     if (str_is(name, "--conf")) return add_setting(cx, scope, value, out);
     if (str_is(name, "--session-timeout")) return read_seconds(cx, value, &out->session_timeout);
     if (str_is(name, "--abandon-timeout")) return read_seconds(cx, value, &out->abandon_timeout);
-    return refuse(cx, "Unknown option", name.data);
+    suggestion meant = {name};
+    suggest_words(&meant, USAGE);
+    return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Unknown option: %s.%s Try 'hitherto serve --help'.", name.data,
+                meant.sentence);
 }
 
 status read_choices(ctx *cx, arena *scope, int argc, char **argv, choices *out) {

@@ -2,6 +2,7 @@
 #include "server/serve.h"
 
 #include "base/file.h"
+#include "base/terminal.h"
 #include "server/choices.h"
 #include "server/rest.h"
 
@@ -199,7 +200,8 @@ static status run_server(server *self, int argc, char **argv) {
     status outcome = serve(&cx, &scope, self, argc, argv);
     if (outcome != OK && outcome != STOP) {
         hitherto_error *error = host_error(outcome, &cx.error, reserve);
-        (void)fprintf(stderr, "%s\n", error->message);
+        write_harmless(stderr, error->message, strlen(error->message));
+        (void)fputc('\n', stderr);
         hitherto_error_free(error);
     }
     workers_close(&self->threads);

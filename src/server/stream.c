@@ -1,4 +1,5 @@
 /* stream.c: writeStream, and what a client may then ask of its queries. They end with their session. */
+#include "base/terminal.h"
 #include "server/translate/translate.h"
 #include "value/json/scan.h"
 
@@ -82,7 +83,12 @@ static status name_stream(request *r, live_stream *stream, StreamName **out) {
 
 static bool print_warning(void *context, const char *message, size_t size) {
     (void)context;
-    return fprintf(stderr, "Warning from a stream: %.*s\n", (int)size, message) >= 0;
+    flockfile(stderr);
+    (void)fputs("Warning from a stream: ", stderr);
+    write_harmless(stderr, message, size);
+    (void)fputc('\n', stderr);
+    funlockfile(stderr);
+    return true;
 }
 
 static status choose_trigger(request *r, const StartStream *asked, const char **out) {

@@ -208,13 +208,17 @@ status parse_aliased_expression(parser *p, ast_expr **out) {
     return PUSH(p->scope, &(*out)->aliases, alias);
 }
 
-status parse_expression_list(parser *p, ast_expr_list *out) {
+status parse_list_of(parser *p, status (*parse_item)(parser *, ast_expr **), ast_expr_list *out) {
     do {
         ast_expr *next;
-        TRY(parse_expression(p, &next));
+        TRY(parse_item(p, &next));
         TRY(PUSH(p->scope, out, next));
     } while (skip(p, ","));
     return OK;
+}
+
+status parse_expression_list(parser *p, ast_expr_list *out) {
+    return parse_list_of(p, parse_expression, out);
 }
 
 status sql_parse_expression(ctx *cx, arena *scope, str sql, ast_expr **out) {

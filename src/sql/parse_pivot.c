@@ -5,15 +5,6 @@ bool at_pivot(const parser *p) {
     return looking_at(p, "PIVOT (") || (looking_at(p, "UNPIVOT") && token_in(peek(p, 1), "( INCLUDE EXCLUDE"));
 }
 
-static status parse_aliased_list(parser *p, ast_expr_list *out) {
-    do {
-        ast_expr *item;
-        TRY(parse_aliased_expression(p, &item));
-        TRY(PUSH(p->scope, out, item));
-    } while (skip(p, ","));
-    return OK;
-}
-
 /* One name, or several in parentheses. */
 static status parse_column_names(parser *p, ast_expr_list *out) {
     bool has_many = skip(p, "(");
@@ -33,12 +24,12 @@ status parse_pivot(parser *p, ast_query **relation) {
     p->next++;
     pivot->keeps_nulls = !skip(p, "EXCLUDE NULLS") && skip(p, "INCLUDE NULLS");
     TRY(expect(p, "("));
-    TRY(is_pivot ? parse_aliased_list(p, &pivot->values) : parse_column_names(p, &pivot->values));
+    TRY(is_pivot ? parse_list_of(p, parse_aliased_expression, &pivot->values) : parse_column_names(p, &pivot->values));
     TRY(expect(p, "FOR"));
     if (!is_pivot && looking_at(p, "(")) return syntax_error(p, "a name");
     TRY(parse_column_names(p, &pivot->keys));
     TRY(expect(p, "IN ("));
-    TRY(parse_aliased_list(p, &pivot->choices));
+    TRY(parse_list_of(p, parse_aliased_expression, &pivot->choices));
     TRY(expect(p, ") )"));
     return parse_table_alias(p, relation);
 }

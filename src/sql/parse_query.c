@@ -14,15 +14,6 @@ bool query_starts_at(const parser *p, size_t ahead) {
 
 static status parse_grouping_item(parser *p, ast_expr **out);
 
-static status parse_grouping_items(parser *p, ast_expr_list *out) {
-    do {
-        ast_expr *item;
-        TRY(parse_grouping_item(p, &item));
-        TRY(PUSH(p->scope, out, item));
-    } while (skip(p, ","));
-    return OK;
-}
-
 static status parse_grouping_item(parser *p, ast_expr **out) {
     size_t first = p->next;
     if (skip(p, "( )")) return new_ast(p, AST_ROW, first, out);
@@ -37,7 +28,7 @@ static status parse_grouping_item(parser *p, ast_expr **out) {
         return parse_expression(p, out);
     TRY(descend(p));
     TRY(new_operator(p, name, first, NULL, NULL, out));
-    TRY(parse_grouping_items(p, &(*out)->args));
+    TRY(parse_list_of(p, parse_grouping_item, &(*out)->args));
     p->depth--;
     return expect(p, ")");
 }
@@ -46,7 +37,7 @@ static status parse_group_by(parser *p, ast_select *select) {
     size_t first = p->next;
     select->has_group_by = true;
     if (looking_at(p, "( )")) return syntax_error(p, "an expression, or GROUPING SETS");
-    TRY(parse_grouping_items(p, &select->group_by));
+    TRY(parse_list_of(p, parse_grouping_item, &select->group_by));
     ast_expr *sets;
     if (looking_at(p, "GROUPING SETS")) {
         TRY(parse_grouping_item(p, &sets));

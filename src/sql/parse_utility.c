@@ -83,6 +83,7 @@ static status parse_describe(parser *p, ast_utility *utility, ast_statement *out
     bool names_table = skip_before_name(p, "TABLE");
     if (!names_table && (skip_before_name(p, "QUERY") || query_starts_at(p, 0))) return parse_query(p, &out->query);
     utility->extended = skip_before_name(p, "EXTENDED") || skip_before_name(p, "FORMATTED");
+    if (peek(p, 0)->kind == TOKEN_STRING) return syntax_error(p, "a name; for a file, write DESCRIBE FROM 'path'");
     TRY(parse_table(p, out));
     return statement_ends_at(p, 0) ? OK : fail_unsupported(p->cx, next_span(p), "this form of DESCRIBE");
 }

@@ -49,6 +49,7 @@ MUST_USE status parse_expression(parser *p, ast_expr **out);
 MUST_USE status parse_value(parser *p, ast_expr **out); /* no AND, OR, NOT, IN, LIKE or IS */
 MUST_USE status parse_primary(parser *p, ast_expr **out);
 MUST_USE status parse_aliased_expression(parser *p, ast_expr **out);
+MUST_USE status parse_list_of(parser *p, status (*parse_item)(parser *, ast_expr **), ast_expr_list *out);
 MUST_USE status parse_expression_list(parser *p, ast_expr_list *out);
 MUST_USE status parse_call(parser *p, ast_expr **out);
 MUST_USE status parse_arguments(parser *p, ast_expr_list *out); /* through the closing parenthesis */

@@ -37,7 +37,7 @@ status epoch_copy_state(ctx *cx, stream_query *self, size_t most_keys) {
     return OK;
 }
 
-status epoch_await(ctx *cx, stream_query *self) {
+static status epoch_await(ctx *cx, stream_query *self) {
     TRY(epoch_copy_state(cx, self, SIZE_MAX));
     return await_stage(cx, self, EPOCH_OPEN);
 }

@@ -176,7 +176,6 @@ MUST_USE status run_writer(ctx *cx, stream_query *self);
 /* epoch.c */
 MUST_USE status epoch_describe(ctx *cx, stream_query *self, arena *scope, uint64_t epoch, checkpoint *out);
 MUST_USE status epoch_copy_state(ctx *cx, stream_query *self, size_t most_keys);
-MUST_USE status epoch_await(ctx *cx, stream_query *self); /* until the last one is committed */
 MUST_USE status epoch_close(ctx *cx, stream_query *self, uint64_t catch_ups);
 MUST_USE status run_committer(ctx *cx, stream_query *self);
 

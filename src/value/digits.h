@@ -1,10 +1,10 @@
 /* digits.h: decimal digits, eight at a time and without a branch on each. These write whole words, so they may spoil
- * DIGIT_SLACK bytes past the address that they give. */
+ * eight bytes past the address that they give. */
 #pragma once
 
 #include "base/text.h"
 
-enum { DIGIT_SLACK = 8, EIGHT_DIGIT_LIMIT = 100000000 };
+enum { EIGHT_DIGIT_LIMIT = 100000000 };
 
 #define ASCII_ZEROS UINT64_C(0x3030303030303030)
 

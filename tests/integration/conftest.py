@@ -2,14 +2,6 @@ import pytest
 from connect_server import Server
 from kafka_broker import Broker
 
-import hitherto
-
-
-@pytest.fixture
-def db():
-    with hitherto.connect(conf={"spark.sql.session.timeZone": "UTC"}) as connection:
-        yield connection
-
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):

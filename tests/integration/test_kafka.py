@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import time
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 from connect_server import SHELL, Server
+from helpers import error_from, wait_until
 from kafka_broker import PASSWORD, USER, free_ports
 
 import hitherto
@@ -67,19 +67,6 @@ def kafka(broker, db, request):
     return Kafka(broker, db, re.sub(r"\W", "-", request.node.name)[5:])
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def refusal(action):
-    with pytest.raises(hitherto.Error) as caught:
-        action()
-    return caught.value
-
-
 def test_a_batch_read_has_sparks_columns(kafka, db):
     topic = kafka.topic(partitions=2)
     kafka.producer.produce(topic, b"\xff", b"", partition=1, timestamp=1500, headers=[("a", b"1"), ("a", None)])
@@ -110,10 +97,10 @@ def test_options_choose_partitions_and_offsets(kafka):
     assert kafka.values(first, startingOffsets=starts, endingOffsets=ends) == [3, 4, 10, 11]
     assert kafka.values(first, startingTimestamp=3500, endingTimestamp=6000) == [3, 4, 12, 13]
     assert kafka.values(first, startingOffsetsByTimestamp=json.dumps({first: {"0": 5000, "1": 6000}})) == [4, 14]
-    assert "as late as" in str(refusal(lambda: kafka.values(first, startingTimestamp=6000)))
+    assert "as late as" in str(error_from(lambda: kafka.values(first, startingTimestamp=6000)))
     assert kafka.values(first, startingTimestamp=6000, startingOffsetsByTimestampStrategy="latest") == [14]
-    assert "lacks" in str(refusal(lambda: kafka.values(first, startingOffsets=json.dumps({first: {"0": 0}}))))
-    assert "no topic" in str(refusal(lambda: kafka.values(f"{kafka.prefix}.absent")))
+    assert "lacks" in str(error_from(lambda: kafka.values(first, startingOffsets=json.dumps({first: {"0": 0}}))))
+    assert "no topic" in str(error_from(lambda: kafka.values(f"{kafka.prefix}.absent")))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +121,7 @@ def test_options_choose_partitions_and_offsets(kafka):
     ],
 )
 def test_bad_options_are_refused_without_showing_secrets(kafka, options):
-    error = refusal(lambda: kafka.values("t", **options))
+    error = error_from(lambda: kafka.values("t", **options))
     assert error.error_class == "INVALID_ARGUMENT"
     assert "hunter2" not in str(error)
 
@@ -217,7 +204,7 @@ def test_lost_records_fail_the_query_or_are_warned_of(kafka, trigger, tmp_path):
         with kafka.stream(topic, **options).start(seen, checkpoint=tmp_path, trigger=trigger) as query:
             query.process_all_available()
 
-    assert refusal(go_on).error_class == "KAFKA_DATA_LOSS"
+    assert error_from(go_on).error_class == "KAFKA_DATA_LOSS"
     with pytest.warns(hitherto.StreamWarning, match="from offset 2 on may be lost"):
         go_on(failOnDataLoss=False)
     assert seen == [0, 1, 4]
@@ -225,7 +212,7 @@ def test_lost_records_fail_the_query_or_are_warned_of(kafka, trigger, tmp_path):
     strict = kafka.stream(topic).start(Numbers(), trigger=trigger)
     with kafka.stream(topic, failOnDataLoss=False).start(seen, checkpoint=tmp_path, trigger=trigger) as lenient:
         kafka.broker.admin.delete_topics([topic])[topic].result()
-        assert refusal(lambda: strict.await_termination(60)).error_class == "KAFKA_DATA_LOSS"
+        assert error_from(lambda: strict.await_termination(60)).error_class == "KAFKA_DATA_LOSS"
         lenient.process_all_available()
         kafka.topic()
         kafka = Kafka(kafka.broker, kafka.db, kafka.prefix)
@@ -265,7 +252,7 @@ def test_a_row_that_kafka_cannot_take_fails_the_query(kafka, db, columns, error_
     topic = kafka.topic()
     kafka.send(topic, [0])
     live = db.sql(f"SELECT {columns} FROM STREAM {kafka.table(topic, startingOffsets='earliest')}")
-    error = refusal(lambda: live.start("kafka", trigger="available-now", options=kafka.servers).await_termination())
+    error = error_from(lambda: live.start("kafka", trigger="available-now", options=kafka.servers).await_termination())
     assert error.error_class == error_class
     assert kafka.values(topic) == [0]
 
@@ -335,11 +322,11 @@ def test_a_jaas_login_is_used_and_never_shown(kafka, db, tmp_path):
         [path.read_bytes() for path in tmp_path.glob("*/*")],
         db.sql(f"EXPLAIN SELECT * FROM {table}").fetchall(),
         db.sql("DESCRIBE EXTENDED v").fetchall(),
-        str(refusal(lambda: db.sql(f"SELECT * FROM {table} WHERE misspelt"))),
-        str(refusal(lambda: db.sql(f"SELECT * FROM {table.replace('config` =>', 'config`')}"))),
+        str(error_from(lambda: db.sql(f"SELECT * FROM {table} WHERE misspelt"))),
+        str(error_from(lambda: db.sql(f"SELECT * FROM {table.replace('config` =>', 'config`')}"))),
     ]
     assert "sesame" not in repr(shown)
-    error = refusal(lambda: kafka.values(source, **secured | login("PLAIN", "hunter2")))
+    error = error_from(lambda: kafka.values(source, **secured | login("PLAIN", "hunter2")))
     assert (error.error_class, "hunter2" in str(error), "uthentication" in str(error)) == ("KAFKA_ERROR", False, True)
 
 
@@ -352,7 +339,9 @@ def test_tls_checks_the_brokers_certificate(kafka):
     assert kafka.values(
         topic, **tls, **{"kafka.ssl.truststore.certificates": kafka.broker.certificate.read_text()}
     ) == [1]
-    assert "certificate" in str(refusal(lambda: kafka.values(topic, **tls, **{"kafka.default.api.timeout.ms": 2000})))
+    assert "certificate" in str(
+        error_from(lambda: kafka.values(topic, **tls, **{"kafka.default.api.timeout.ms": 2000}))
+    )
 
 
 def test_an_unreachable_broker_is_an_error(kafka):
@@ -362,7 +351,7 @@ def test_an_unreachable_broker_is_an_error(kafka):
         lambda: kafka.stream("t", **nobody).start(Numbers()),
         lambda: kafka.stream(kafka.topic()).start("kafka", options={**nobody, "topic": "t"}),
     ):
-        error = refusal(action)
+        error = error_from(action)
         assert (error.error_class, "refused" in str(error)) == ("KAFKA_ERROR", True)
 
 
@@ -379,7 +368,7 @@ def test_queries_outlast_a_restart_of_the_broker_unless_told_not_to_wait(kafka, 
     wait_until(lambda: kafka.values(targets[0]))
     kafka.broker.kill()
     try:
-        errors = [refusal(lambda query=query: query.await_termination(60)).error_class for query in impatient]
+        errors = [error_from(lambda query=query: query.await_termination(60)).error_class for query in impatient]
     finally:
         kafka.broker.start()
     assert errors == ["KAFKA_ERROR"] * 2

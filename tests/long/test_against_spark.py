@@ -11,8 +11,6 @@ import spark_processors
 from confluent_kafka import Producer
 from kafka_broker import Broker, spark_session
 
-import hitherto
-
 SCHEMA = "id STRING, ts TIMESTAMP, n BIGINT, tag STRING"
 INITIAL = "SELECT * FROM VALUES ('a', 100L), ('z', 7L) AS t(id, start)"
 WINDOWED = "SELECT window.start, count(*) AS n FROM processed GROUP BY window(at, '10 seconds')"
@@ -45,11 +43,6 @@ def spark():
     }
     with spark_session(settings) as session:
         yield session
-
-
-@pytest.fixture
-def db():
-    return hitherto.connect(conf={"spark.sql.session.timeZone": "UTC"})
 
 
 @pytest.fixture(scope="module")

@@ -4,15 +4,7 @@ from pathlib import Path
 
 import pytest
 
-import hitherto
-
 ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture
-def db():
-    with hitherto.connect(conf={"spark.sql.session.timeZone": "UTC"}) as connection:
-        yield connection
 
 
 @pytest.fixture

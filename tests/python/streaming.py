@@ -1,7 +1,6 @@
 """What the tests of streams share."""
 
 import contextlib
-import time
 
 import pytest
 
@@ -25,13 +24,6 @@ class Collected:
 
     def column(self, name):
         return [value for batch in self.batches for value in batch[name].to_pylist()]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 @contextlib.contextmanager

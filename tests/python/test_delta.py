@@ -16,6 +16,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from helpers import refusal
 
 import hitherto
 
@@ -39,12 +40,6 @@ def rows(db, query):
 def theirs(path, query="SELECT * FROM t", **options):
     reader = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path, **options)).execute(query)
     return sorted((tuple(row.values()) for row in pa.table(reader.read_all()).to_pylist()), key=repr)
-
-
-def refusal(db, query):
-    with pytest.raises(hitherto.Error) as caught:
-        db.sql(query).fetchall()
-    return caught.value
 
 
 def commit_path(table, version):

@@ -20,6 +20,9 @@ ESCAPE = "\x1b]0;title\x9b2J"
     [
         ("SELECT prcie FROM trades", "price"),
         ("SELECT * FROM tardes", "trades"),
+        ("WITH ticks AS (FROM trades) FROM tiks", "ticks"),
+        ("SELECT prise FROM trades a, trades b", "a`.`price`, `b`.`price"),
+        ("SELECT * FROM read_files('a.csv', haeder => true)", "header"),
         ("INSERT INTO trade VALUES (1, 2)", "trades"),
         ("SELECT * FROM trades a JOIN trades b USING (symbl)", "symbol"),
         ("SELECT date_trunk('day', now())", "date_trunc"),
@@ -55,6 +58,7 @@ def test_nothing_distant_is_suggested(db, sql):
     ("arguments", "meant"),
     [
         (["--fromat=csv"], "--format"),
+        (["serv"], "serve"),
         (["--format", "jsno"], "json"),
         (["asof", "a", "b", "--tolerence", "1"], "--tolerance"),
         (["asof", "a", "b", "--on", "ts", "--direction", "backwards"], "backward"),
@@ -64,6 +68,11 @@ def test_a_misspelt_option_suggests_the_right_one(shell, arguments, meant):
     status, _, err = shell(*arguments)
     assert status == 1
     assert f"Did you mean `{meant}`" in err
+
+
+def test_the_server_suggests_options_and_prints_them_as_text(shell_path):
+    done = subprocess.run([shell_path, "serve", "--por\x1b", "0"], capture_output=True, text=True, timeout=60)
+    assert "--por␛. Did you mean `--port`?" in done.stderr
 
 
 def cells(result):

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from helpers import refusal
 from parquet_samples import TYPES, assert_same_rows, sample_table
 
 import hitherto
@@ -28,9 +29,7 @@ def assert_reads_as(path, expected):
 
 
 def error_class(db, sql):
-    with pytest.raises(hitherto.Error) as caught:
-        db.sql(sql).fetchall()
-    return caught.value.error_class
+    return refusal(db, sql).error_class
 
 
 @pytest.mark.parametrize("path", OUTSIDE_FILES, ids=lambda path: path.name)

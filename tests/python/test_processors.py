@@ -9,7 +9,8 @@ from decimal import Decimal
 import pandas
 import pyarrow
 import pytest
-from streaming import Collected, refused, wait_until
+from helpers import wait_until
+from streaming import Collected, refused
 
 import hitherto
 from hitherto import Row

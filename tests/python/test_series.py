@@ -3,10 +3,11 @@
 import random
 from itertools import pairwise
 
-import hitherto
 import pandas as pd
 import pyarrow as pa
 import pytest
+
+import hitherto
 
 SEEDS = range(25)
 SETTINGS = [{}, {"hitherto.batchRows": "3", "hitherto.morselRows": "7", "hitherto.threads": "3"}]

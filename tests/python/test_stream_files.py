@@ -7,7 +7,8 @@ import shutil
 import pyarrow
 import pyarrow.parquet
 import pytest
-from streaming import Collected, refused, wait_until
+from helpers import wait_until
+from streaming import Collected, refused
 
 import hitherto
 

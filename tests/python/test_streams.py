@@ -13,7 +13,8 @@ import pandas
 import polars
 import pyarrow
 import pytest
-from streaming import Collected, refused, wait_until
+from helpers import wait_until
+from streaming import Collected, refused
 
 import hitherto
 

@@ -20,13 +20,13 @@ status make_groups(execution *run, const grouping *what, spool *input, new_group
 typedef struct group_flow {
     flow base;
     new_groups_list groups;
-    index_list starts; /* of each morsel among `groups`, then their count */
+    morsel_cuts cuts; /* of `groups` */
     column_list made, wanted;
 } group_flow;
 
 static status read_groups(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const group_flow *results = (group_flow *)self;
-    for (size_t i = results->starts.items[morsel]; i < results->starts.items[morsel + 1]; i++) {
+    for (size_t i = results->cuts.starts.items[morsel]; i < results->cuts.starts.items[morsel + 1]; i++) {
         arena_mark mark = arena_save(&cx->scratch);
         batch rows;
         TRY(group_results(cx, &results->groups.items[i], &rows));
@@ -38,21 +38,16 @@ static status read_groups(ctx *cx, flow *self, size_t morsel, receiver *to) {
 }
 
 static status divide_into_morsels(execution *run, group_flow *results) {
-    size_t rows_in_morsel = SIZE_MAX;
     for (size_t i = 0; i < results->groups.count; i++) {
-        if (rows_in_morsel >= run->cx->settings->morsel_rows) {
-            TRY(PUSH(run->scope, &results->starts, i));
-            rows_in_morsel = 0;
-        }
         const new_groups *groups = &results->groups.items[i];
         size_t remaining = 0;
         for (size_t row = 0; row < groups->keys.count; row++)
             remaining += !groups->absorbed[row];
-        rows_in_morsel += remaining;
+        TRY(cuts_add_batch(run->cx, run->scope, &results->cuts, remaining));
         results->base.row_estimate += remaining;
     }
-    results->base.morsel_count = results->starts.count;
-    return PUSH(run->scope, &results->starts, results->groups.count);
+    results->base.morsel_count = results->cuts.morsel_count;
+    return cuts_finish(run->scope, &results->cuts);
 }
 
 status open_groups(execution *run, const plan *node, new_groups_list groups, flow **out) {

@@ -39,13 +39,6 @@ static size_t field_of(const plan *node, const expr *e) {
     return e->kind == EXPR_COLUMN ? field_of_column(node, e->column) : NOT_FOUND;
 }
 
-/* Integers of all widths are numbered alike. */
-static const expr *without_integer_widening(const expr *key) {
-    if (!expr_calls(key, "cast")) return key;
-    type from = key->args.items[0]->type;
-    return type_is_integral(key->type) && type_is_integral(from) && from.id <= key->type.id ? key->args.items[0] : key;
-}
-
 /* Leaves out->source NULL unless the right side is a table with a cache, whose fields the join takes as they are. */
 static status describe_lookup(const asof_join *join, lookup *out) {
     arena *scope = join->run->scope;
@@ -54,7 +47,7 @@ static status describe_lookup(const asof_join *join, lookup *out) {
     out->time = field_of(right, node->asof.right_time);
     if (out->time == NOT_FOUND) return OK;
     for (size_t i = 0; i < node->right_keys.count; i++) {
-        size_t key = field_of(right, without_integer_widening(node->right_keys.items[i]));
+        size_t key = field_of(right, expr_without_integer_widening(node->right_keys.items[i]));
         if (key == NOT_FOUND) return OK;
         TRY(PUSH(scope, &out->keys, key));
     }

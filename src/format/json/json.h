@@ -6,7 +6,3 @@
 MUST_USE status json_open_table(ctx *cx, arena *scope, const file_request *request, str_list paths, table **out);
 MUST_USE status json_create_writer(ctx *cx, arena *scope, const file_request *request, new_file *target,
                                    file_writer **out);
-
-/* Reads whole lines from memory, as rows of a table that was opened with a schema and no paths. Messages call the
- * text `name`. The batches are in scratch memory. */
-MUST_USE status json_read_lines(ctx *cx, const table *opened, str name, str lines, receiver *to);

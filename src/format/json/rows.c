@@ -132,13 +132,3 @@ status json_scan_rows(ctx *cx, arena *scope, const table *self, const scan_reque
         TRY(add_column(scope, scan, self->fields.items[request->fields.items[i]]));
     return json_scan_create(cx, scope, scan->base.source, read_block, &scan->base, out);
 }
-
-status json_read_lines(ctx *cx, const table *opened, str name, str lines, receiver *to) {
-    row_scan scan = {.base.source = (const json_table *)opened, .corrupt_column = NOT_IN_SET};
-    json_file origin = {.base.path = name};
-    if (lines.size == 0) return OK;
-    for (size_t i = 0; i < opened->fields.count; i++)
-        TRY(add_column(&cx->scratch, &scan, opened->fields.items[i]));
-    TRY(str_copy(&cx->scratch, lines, &lines)); /* a block may be read past its end */
-    return read_block(cx, &scan.base.base, (text_block){&origin.base, lines, .is_last = true, .first_line = 1}, to);
-}

@@ -4,6 +4,7 @@
 #include "function/aggregate/parameters.h"
 #include "function/aggregate/pick_word.h"
 #include "function/collection/element_type.h"
+#include "function/comparison.h"
 
 typedef struct choice {
     uint64_t position; /* 0 while there is none */
@@ -83,7 +84,7 @@ static void archive_choice(archive *a, const expr *call, void *state) {
 
 static status bind_extreme(binding *b) {
     if (type_has_order_code(b->call->type)) b->call->function = &pick_word_by_value;
-    return bind_require_orderable(b, bind_arg(b, 0)->type);
+    return bind_require_order(b, bind_arg(b, 0)->type);
 }
 
 static status bind_by_position(binding *b) {

@@ -3,6 +3,7 @@
 #include "function/aggregate/parameters.h"
 #include "function/aggregate/pick_word.h"
 #include "function/collection/element_type.h"
+#include "function/comparison.h"
 
 typedef struct best_row {
     int64_t code;      /* of the key, if its type has them; greater is better */
@@ -104,7 +105,7 @@ static status finish_best_few(const aggregation *in, void *state, datum *out) {
 
 static status bind_pick_by(binding *b) {
     expr *call = b->call;
-    TRY(bind_require_orderable(b, bind_arg(b, 1)->type));
+    TRY(bind_require_order(b, bind_arg(b, 1)->type));
     TRY(PUSH(b->scope, &call->order, (sort_key){.key = bind_arg(b, 1), .descending = call->variant == PICK_GREATEST}));
     if (call->args.count == 3) {
         TRY(bind_integer_arg(b, 2, 1, MAX_PICKED_ROWS, &call->variant));

@@ -1,6 +1,7 @@
 /* array_order.c: sorts arrays, always stably, and finds their least and greatest elements. */
 #include "function/collection/element_type.h"
 #include "function/collection/lambda.h"
+#include "function/comparison.h"
 
 /* Compares elements that are not NULL: by their order codes if they have any, or else as datums. */
 typedef struct ordering {
@@ -89,7 +90,7 @@ static status sort_lists(const invocation *in, const vector *list, bool descendi
 }
 
 static status bind_sort_array(binding *b) {
-    TRY(bind_require_orderable(b, type_child(b->call->type, 0)));
+    TRY(bind_require_order(b, type_child(b->call->type, 0)));
     if (b->call->args.count == 1) {
         expr *ascending;
         TRY(expr_literal(b->cx, b->scope, type_of(TYPE_BOOLEAN), (datum){.integer = true}, b->call->at, &ascending));
@@ -118,7 +119,7 @@ static status bind_array_sort(binding *b) {
         return fail(b->cx, ERR_DATATYPE_MISMATCH__UNEXPECTED_RETURN_TYPE, b->call->at,
                     "A comparator must give INT, not %s.", type_name(b->cx, bind_arg(b, 1)->type));
     }
-    TRY(bind_require_orderable(b, type_child(b->call->type, 0)));
+    TRY(bind_require_order(b, type_child(b->call->type, 0)));
     /* Spark spells its default comparator out in the column's name. */
 #define P LAMBDA_PARAMETER_NAME
     return str_format(b->scope, &b->call->name,
@@ -227,7 +228,7 @@ static status array_sort(const invocation *in, vector *out) {
 
 static status bind_extreme(binding *b) {
     b->call->type = type_child(bind_arg(b, 0)->type, 0);
-    return bind_require_orderable(b, b->call->type);
+    return bind_require_order(b, b->call->type);
 }
 
 /* The call's variant is true for the greatest. */

@@ -1,12 +1,13 @@
 /* array_set.c: what arrays contain, and arrays as sets. Results keep the order in which elements first appear. */
 #include "function/collection/element_set.h"
 #include "function/collection/element_type.h"
+#include "function/comparison.h"
 
 static status bind_contains(binding *b) {
     for (size_t i = 0; i < 2; i++)
         TRY(bind_refuse_untyped_null(b, i, ERR_DATATYPE_MISMATCH__NULL_TYPE));
     TRY(bind_collection_and_value(b, 1, WIDEN_DECIMALS));
-    return bind_require_orderable(b, bind_arg(b, 1)->type);
+    return bind_require_order(b, bind_arg(b, 1)->type);
 }
 
 static status contains(const invocation *in, vector *out) {
@@ -26,7 +27,7 @@ static status bind_position(binding *b) {
     TRY(bind_collection_and_value(b, 1, WIDEN_TIGHTLY));
     for (size_t i = 0; i < 2; i++)
         TRY(bind_refuse_untyped_null(b, i, ERR_DATATYPE_MISMATCH__NULL_TYPE));
-    return bind_require_orderable(b, bind_arg(b, 1)->type);
+    return bind_require_order(b, bind_arg(b, 1)->type);
 }
 
 static status position(const invocation *in, vector *out) {
@@ -42,11 +43,11 @@ static status bind_remove(binding *b) {
     TRY(bind_refuse_untyped_null(b, 0, ERR_DATATYPE_MISMATCH__ARRAY_FUNCTION_DIFF_TYPES));
     TRY(bind_collection_and_value(b, 1, WIDEN_TIGHTLY));
     b->call->type = bind_arg(b, 0)->type;
-    return bind_require_orderable(b, bind_arg(b, 1)->type);
+    return bind_require_order(b, bind_arg(b, 1)->type);
 }
 
 static status bind_distinct(binding *b) {
-    return bind_require_orderable(b, type_child(b->call->type, 0));
+    return bind_require_order(b, type_child(b->call->type, 0));
 }
 
 static status bind_two_sets(binding *b) {
@@ -58,7 +59,7 @@ static status bind_two_sets(binding *b) {
         TRY(bind_cast_arg(b, i, shared));
     }
     if (b->call->type.id == TYPE_ARRAY) b->call->type = shared;
-    return bind_require_orderable(b, shared);
+    return bind_require_order(b, shared);
 }
 
 static status add_all(element_set *set, list_range range, size_t more_to_come) {

@@ -57,12 +57,6 @@ status bind_position_arg(binding *b, size_t index) {
     return bind_cast_arg(b, index, type_of(TYPE_INT));
 }
 
-status bind_require_orderable(binding *b, type element) {
-    if (type_is_orderable(element)) return OK;
-    return fail(b->cx, ERR_DATATYPE_MISMATCH__INVALID_ORDERING_TYPE, b->call->at,
-                "%s cannot compare values of type %s.", b->call->function->name, type_name(b->cx, element));
-}
-
 status bind_map_result(binding *b, type key, type value) {
     if (type_contains(key, TYPE_MAP) || type_contains(key, TYPE_VARIANT))
         return fail(b->cx, ERR_DATATYPE_MISMATCH__INVALID_MAP_KEY_TYPE, b->call->at, "A map's key cannot be %s.",

@@ -23,8 +23,6 @@ MUST_USE status bind_refuse_untyped_null(binding *b, size_t index, status code);
 /* Widens a TINYINT or SMALLINT to INT, and refuses any other type but INT. */
 MUST_USE status bind_position_arg(binding *b, size_t index);
 
-MUST_USE status bind_require_orderable(binding *b, type element);
-
 /* Sets the call's type to a map, if its keys can be of that type. */
 MUST_USE status bind_map_result(binding *b, type key, type value);
 

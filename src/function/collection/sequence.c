@@ -3,13 +3,9 @@
 #include "function/collection/list.h"
 #include "value/temporal.h"
 
-static bool is_interval(type t) {
-    return t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME || t.id == TYPE_INTERVAL;
-}
-
 static status bind_sequence(binding *b) {
     expr_list of_one_type = b->call->args;
-    bool has_step = of_one_type.count == 3, steps_by_interval = has_step && is_interval(bind_arg(b, 2)->type);
+    bool has_step = of_one_type.count == 3, steps_by_interval = has_step && type_is_interval(bind_arg(b, 2)->type);
     of_one_type.count -= steps_by_interval;
     type element;
     status outcome = common_type_of_exprs(b->cx, b->scope, of_one_type, b->call, &element);

@@ -24,9 +24,6 @@ static inline window_frame frame_of_window(const expr *window) {
 static inline const expr *window_call(const expr *window) {
     return window->args.items[WINDOW_CALL];
 }
-static inline bool bound_has_offset(bound_kind kind) {
-    return kind == BOUND_PRECEDING || kind == BOUND_FOLLOWING;
-}
 static inline bool frame_is_whole_partition(window_frame shape) {
     return shape.start == BOUND_UNBOUNDED_PRECEDING && shape.end == BOUND_UNBOUNDED_FOLLOWING;
 }

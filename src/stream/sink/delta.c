@@ -149,8 +149,7 @@ static status check_columns(ctx *cx, const delta_sink *self) {
                         "The table at %.*s has no place for the column `%.*s`.", STR_ARGS(self->place->folder),
                         STR_ARGS(next->name));
         type stored = columns.items[position].type;
-        bool widens = type_is_integral(next->type) && type_is_integral(stored) && next->type.id < stored.id;
-        if (!widens && !type_equal(next->type, stored))
+        if (!type_integer_fits(next->type, stored) && !type_equal(next->type, stored))
             return fail(cx, ERR_DELTA_METADATA_MISMATCH, NOWHERE, "The column `%.*s` is %s, but in %.*s it is %s.",
                         STR_ARGS(next->name), type_name(cx, next->type), STR_ARGS(self->place->folder),
                         type_name(cx, stored));
