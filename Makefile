@@ -100,6 +100,11 @@ test-kafka-kills test-kafka-memory test-against-spark: package java-packages
 	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) -m pytest --quiet --capture=no tests/long/$(subst -,_,$@).py
 
+.PHONY: test-cdc-kills
+test-cdc-kills: package
+	$(PIP_INSTALL) pytest pyarrow
+	$(PYTHON) -m pytest --quiet tests/long/test_cdc_kills.py
+
 # Kills a writer of a Delta table at 200 random moments.
 test-kills: package
 	$(PIP_INSTALL) deltalake pyarrow

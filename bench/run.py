@@ -16,6 +16,7 @@ SUITES = [
     "shapes",
     "spill",
     "tables",
+    "cdc",
     "joins",
     "streams",
     "live",

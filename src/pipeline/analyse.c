@@ -1,6 +1,7 @@
 /* analyse.c: binds a pipeline's flows.
  * Method: the binder asks here about each name. A dataset is analysed when it is first read, so they end up in order of
  *         dependency, and one that is met again meanwhile closes a cycle. Until then tables are stand-ins. */
+#include "catalog/memory_table.h"
 #include "format/stream_origin.h"
 #include "pipeline/run.h"
 #include "plan/bind_change.h"
@@ -64,9 +65,13 @@ static status bind_table_node(binder *b, pipeline_run *run, node *read, const as
         return bind_files(b, &request, read->defined->name, out);
     }
     table *stand_in;
-    TRY(PUSH(run->scope, &run->binding->inputs, (node_input){read, b->stream != NULL, DELTA_NO_VERSION}));
-    TRY(stream_table_create(b->scope, read->columns, read->title, (stream_origin){ORIGIN_DELTA, request}, &stand_in));
-    if (!b->stream) stand_in->stream = NULL;
+    if (run->binding)
+        TRY(PUSH(run->scope, &run->binding->inputs, (node_input){read, b->stream != NULL, DELTA_NO_VERSION}));
+    if (b->stream)
+        TRY(stream_table_create(b->scope, read->columns, read->title, (stream_origin){ORIGIN_DELTA, request},
+                                &stand_in));
+    else
+        TRY(memory_table_create(b->scope, read->title, read->columns, &stand_in));
     b->stream = NULL;
     return bind_scan(b, stand_in, read->defined->name, out);
 }
@@ -78,6 +83,10 @@ static status bind_node(binder *b, name_overlay *overlay, str_list name, const a
     *found = read && node_kind(read) != DEFINE_SINK;
     if (!*found) return OK;
     if (read->stage == NODE_IN_ANALYSIS) return fail_cycle(run, read, query->at);
+    if (node_kind(read) == DEFINE_TEMPORARY_VIEW && run->binding &&
+        node_kind(run->binding->target) == DEFINE_STORED_VIEW)
+        return fail(b->cx, ERR_INVALID_TEMP_OBJ_REFERENCE, query->at,
+                    "A stored view cannot read the temporary view `%s`.", read->title.data);
     TRY(analyse_node(run, read, b->depth));
     TRY(node_is_table(read) ? bind_table_node(b, run, read, query, out) : bind_view_node(b, read, query->at, out));
     for (size_t i = 0; i < out->names.count; i++)
@@ -175,6 +184,28 @@ static size_t count_streams(const plan *root) {
     for (size_t i = 0; i < root->inputs.count; i++)
         count += count_streams(plan_input(root, i));
     return count;
+}
+
+/* For a dry run: finds the faults that a real one meets as it starts the flow. */
+static status try_out(pipeline_run *run, arena *scope, flow_state *self) {
+    plan *root;
+    TRY(bind_flow(run, scope, self, &root));
+    return plan_is_stream(root)
+               ? dataflow_create(run->cx, scope, root, (dataflow_options){OUTPUT_APPEND}, &(dataflow *){NULL})
+               : OK;
+}
+
+static status check_flow(pipeline_run *run, flow_state *self) {
+    ctx *cx = run->cx;
+    const settings *outer = cx->settings;
+    arena scope = {.budget = cx->runtime->budget};
+    cx->settings = &self->defined->context.options;
+    status outcome = try_out(run, &scope, self);
+    cx->settings = outer;
+    arena_free(&scope);
+    if (outcome == OK) return OK;
+    cx->error.at = self->defined->written.at;
+    return fail_within(cx, outcome, "flow", self->defined->name, self->defined->context.origin);
 }
 
 static status analyse_flow(pipeline_run *run, flow_state *self, size_t depth) {
@@ -293,6 +324,9 @@ status analyse_graph(pipeline_run *run, const graph *definitions) {
         TRY(attach_flow(run, &definitions->flows.items[i]));
     for (size_t i = 0; i < run->nodes.count; i++)
         TRY(analyse_node(run, &run->nodes.items[i], 0));
+    for (const node *next = run->nodes.items; next < run->nodes.items + run->nodes.count && run->options->dry; next++)
+        for (size_t i = 0; i < next->flows.count && (node_is_table(next) || node_kind(next) == DEFINE_SINK); i++)
+            TRY(check_flow(run, next->flows.items[i]));
     run->is_analysed = true;
     return OK;
 }

@@ -129,6 +129,16 @@ def test_refusals(tmp_path, old, new, error_class):
     assert caught.value.error_class == error_class
 
 
+def test_a_key_that_was_deleted_by_hand_starts_afresh(tmp_path):
+    db = connect(tmp_path)
+    deliver(tmp_path / "in", [(key, seq, "Oslo", seq, False) for key in (1, 2) for seq in (1, 2)])
+    db.sql(statement(tmp_path / "in", 2))
+    db.sql("DELETE FROM t WHERE id = 1")
+    deliver(tmp_path / "in", [(1, 5, "Bern", 0, False)])
+    db.sql(statement(tmp_path / "in", 2))
+    assert db.sql(ROWS).fetchall() == [(1, "Bern", 0, 5, None), (2, "Oslo", 2, 1, None)]
+
+
 def test_a_new_column_that_is_not_tracked_is_added(tmp_path):
     db = connect(tmp_path)
     deliver(tmp_path / "in", [(1, 1, "Oslo", 1, False), (1, 5, "Oslo", 2, False)])

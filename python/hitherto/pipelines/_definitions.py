@@ -88,7 +88,10 @@ def _dataset_decorator(kind: Kind) -> Callable[..., Any]:
             layout = (partition_cols, cluster_by, _optional_schema(schema), format)
             definitions.append(Definition(kind, title, function, comment, spark_conf, table_properties, *layout))
 
-        return decorate if query_function is None else decorate(_checked(query_function))
+        if query_function is None:
+            return decorate
+        decorate(_checked(query_function))
+        return None
 
     return define
 

@@ -170,6 +170,14 @@ static void cut_runs(merger *m, ref_list events) {
     }
 }
 
+/* A key has values in the ledger, but no rows, only if a DELETE has removed them. They are not to come back. */
+static void keep_only_deletions(const merger *m, ref_list *events) {
+    ref_list all = *events;
+    events->count = 0;
+    for (size_t i = 0; i < all.count; i++)
+        if (is_deletion(m, all.items[i])) add(events, all.items[i]);
+}
+
 static bool merge_history(merger *m, ref_list rows, ref_list ledger, ref_list changes) {
     m->implied.count = 0;
     for (size_t i = 0; i < rows.count; i++) {
@@ -178,6 +186,7 @@ static bool merge_history(merger *m, ref_list rows, ref_list ledger, ref_list ch
         if (!vector_is_null(field_of(m, end, sequence_field(m->layout)), ref_row(end))) add(&m->implied, end);
     }
     overlay(m, m->implied, ledger, &m->known);
+    if (rows.count == 0) keep_only_deletions(m, &m->known);
     if (!overlay(m, m->known, changes, &m->history)) return false;
     size_t ledger_count = m->out->sides[SIDE_LEDGER].count;
     cut_runs(m, m->history);
