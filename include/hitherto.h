@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -150,6 +151,17 @@ HITHERTO_API hitherto_error *hitherto_show(hitherto_result *result, size_t rows,
 /* The same rows as an HTML table, in which every name and value is escaped. It shares that text's lifetime. */
 HITHERTO_API hitherto_error *hitherto_show_html(hitherto_result *result, size_t rows, size_t truncate,
                                                 const char **text, size_t *size);
+
+/* Talking to people */
+
+/* Values, names and messages may hold escape sequences. The first writes stand-ins for control characters. The second
+ * writes to standard output, and does so only if that is a terminal. */
+HITHERTO_API void hitherto_print_text(FILE *out, const char *text, size_t size);
+HITHERTO_API void hitherto_print_data(const char *text, size_t size);
+
+/* Writes " Did you mean `word`?" if one of the words in `known` is close to what was written, and otherwise "". */
+HITHERTO_API void hitherto_suggest(const char *written, size_t size, const char *known, char *sentence,
+                                   size_t capacity);
 
 /* Streams. A result that reads one is not read, but started. Its query runs on threads of its own. */
 

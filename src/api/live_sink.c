@@ -1,6 +1,5 @@
 /* live_sink.c: the sinks that end in the caller: a callback, an Arrow stream, and the console. */
 #include "api/live.h"
-#include "base/terminal.h"
 #include "format/options.h"
 
 #include <stdio.h>
@@ -53,7 +52,7 @@ static bool print(const live_sink *self, str lines) {
     const hitherto_sink *given = &self->target->given;
     if (lines.size == 0) return true;
     if (given->write) return given->write(given->context, lines.data, lines.size);
-    write_data(lines.data, lines.size);
+    hitherto_print_data(lines.data, lines.size);
     return fflush(stdout) == 0 && !ferror(stdout);
 }
 

@@ -1,8 +1,7 @@
-/* cli.h: what the parts of the shell share. It runs statements through hitherto.h alone. */
+/* cli.h: what the parts of the shell share. It uses the engine through hitherto.h alone. */
 #pragma once
 
 #include "base/limits.h"
-#include "base/terminal.h"
 #include "hitherto.h"
 
 #include <pthread.h>
@@ -32,6 +31,8 @@ typedef struct shell {
 /* Functions that return bool give false after telling the user why. */
 
 /* complain.c */
+enum { SUGGESTION_BYTES = 128 };
+
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Suggests the nearest of the words in `known`, which may be a whole usage text. */
 bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known);

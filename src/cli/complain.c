@@ -1,8 +1,8 @@
 /* complain.c: telling the user what went wrong. */
-#include "base/spelling.h"
 #include "cli/cli.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 bool complain(const char *format, ...) {
     char message[4096];
@@ -11,15 +11,15 @@ bool complain(const char *format, ...) {
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     (void)fflush(stdout);
-    write_harmless(stderr, message, strlen(message));
+    hitherto_print_text(stderr, message, strlen(message));
     (void)fputc('\n', stderr);
     return false;
 }
 
 bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known) {
-    suggestion meant = {{written, strcspn(written, "=")}};
-    suggest_words(&meant, known);
-    return complain("[INVALID_ARGUMENT] Unknown %s: %s.%s\nTry '%s --help'.", kind, written, meant.sentence, command);
+    char meant[SUGGESTION_BYTES];
+    hitherto_suggest(written, strcspn(written, "="), known, meant, sizeof meant);
+    return complain("[INVALID_ARGUMENT] Unknown %s: %s.%s\nTry '%s --help'.", kind, written, meant, command);
 }
 
 bool check(hitherto_error *error) {

@@ -1,5 +1,4 @@
 /* main.c: the command line. Settings apply first, and then -e and -f run in the order given. */
-#include "base/spelling.h"
 #include "cli/cli.h"
 #include "server/serve.h"
 
@@ -146,12 +145,13 @@ static bool run_scripts(shell *sh, int argc, char **argv) {
 }
 
 static bool refuse_word(const char *word) {
-    if (strcmp(word, "serve") == 0) return refuse("This command goes before its options", word);
-    suggestion meant = {str_of(word)};
-    suggest_words(&meant, "asof serve --help --version");
+    if (strcmp(word, "serve") == 0 || strcmp(word, "pipelines") == 0)
+        return refuse("This command goes before its options", word);
+    char meant[SUGGESTION_BYTES];
+    hitherto_suggest(word, strlen(word), "asof pipelines serve --help --version", meant, sizeof meant);
     return complain(
         "[INVALID_ARGUMENT] Unknown command: %s.%s\nSQL goes after -e, and a file of SQL after -f. Try 'hitherto --help'.",
-        word, meant.sentence);
+        word, meant);
 }
 
 static bool run(shell *sh, int argc, char **argv) {

@@ -108,7 +108,7 @@ static bool print_event(void *context, const char *sentence, size_t size) {
     char moment[sizeof "2000-01-01 00:00:00: "];
     (void)context;
     if (strftime(moment, sizeof moment, "%F %T: ", localtime(&(time_t){time(NULL)}))) (void)fputs(moment, stdout);
-    write_harmless(stdout, sentence, size);
+    hitherto_print_text(stdout, sentence, size);
     (void)putchar('\n');
     (void)fflush(stdout);
     return true;

@@ -1,13 +1,19 @@
 /* statement.c: runs one statement, and prints its answer. */
-#include "base/cpu.h"
 #include "cli/cli.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_ROWS_AT_THE_PROMPT = 1000 };
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 hitherto_error *visit_strings(hitherto_result *result, size_t column, string_visitor visit, void *context) {
     struct ArrowArrayStream stream;
@@ -25,7 +31,7 @@ hitherto_error *visit_strings(hitherto_result *result, size_t column, string_vis
 
 static void print_for_people(void *context, const char *text, size_t size) {
     progress_stop(&((shell *)context)->progress);
-    write_harmless(stdout, text, size);
+    hitherto_print_text(stdout, text, size);
     if (size > 0 && text[size - 1] != '\n') putchar('\n');
 }
 
@@ -33,7 +39,7 @@ static void print_for_people(void *context, const char *text, size_t size) {
 static bool print_data(void *context, const char *text, size_t size) {
     struct stat output;
     if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode)) progress_stop(&((shell *)context)->progress);
-    write_data(text, size);
+    hitherto_print_data(text, size);
     return !ferror(stdout);
 }
 
@@ -52,7 +58,7 @@ static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
 
 bool run_statement(shell *sh, const char *sql, size_t size) {
     if (sh->was_signalled) return true;
-    double start = clock_seconds();
+    double start = seconds_now();
     if (isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
     hitherto_result *result;
     hitherto_error *error = hitherto_sql(sh->connection, sql, size, &result);
@@ -62,6 +68,6 @@ bool run_statement(shell *sh, const char *sql, size_t size) {
     if (!written) complain("[TASK_WRITE_FAILED] Cannot write the answer: %s.", strerror(errno));
     clearerr(stdout);
     hitherto_result_free(result);
-    if (!error && sh->interactive) (void)fprintf(stderr, "Time taken: %.3f seconds\n", clock_seconds() - start);
+    if (!error && sh->interactive) (void)fprintf(stderr, "Time taken: %.3f seconds\n", seconds_now() - start);
     return check(error) && written;
 }

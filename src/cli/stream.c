@@ -22,9 +22,9 @@ static void stop_query(int number) {
 static bool print_rows(void *context, const char *text, size_t size) {
     const shell *sh = context;
     if (sh->as_table)
-        write_harmless(stdout, text, size);
+        hitherto_print_text(stdout, text, size);
     else
-        write_data(text, size);
+        hitherto_print_data(text, size);
     return fflush(stdout) == 0;
 }
 

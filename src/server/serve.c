@@ -2,7 +2,6 @@
 #include "server/serve.h"
 
 #include "base/file.h"
-#include "base/terminal.h"
 #include "server/choices.h"
 #include "server/rest.h"
 
@@ -200,7 +199,7 @@ static status run_server(server *self, int argc, char **argv) {
     status outcome = serve(&cx, &scope, self, argc, argv);
     if (outcome != OK && outcome != STOP) {
         hitherto_error *error = host_error(outcome, &cx.error, reserve);
-        write_harmless(stderr, error->message, strlen(error->message));
+        hitherto_print_text(stderr, error->message, strlen(error->message));
         (void)fputc('\n', stderr);
         hitherto_error_free(error);
     }

@@ -1,5 +1,4 @@
 /* stream.c: writeStream, and what a client may then ask of its queries. They end with their session. */
-#include "base/terminal.h"
 #include "server/translate/translate.h"
 #include "value/json/scan.h"
 
@@ -85,7 +84,7 @@ static bool print_warning(void *context, const char *message, size_t size) {
     (void)context;
     flockfile(stderr);
     (void)fputs("Warning from a stream: ", stderr);
-    write_harmless(stderr, message, size);
+    hitherto_print_text(stderr, message, size);
     (void)fputc('\n', stderr);
     funlockfile(stderr);
     return true;

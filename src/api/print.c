@@ -1,6 +1,7 @@
-#include "base/terminal.h"
+/* print.c: what a front end needs to talk to people: other people's text as text, and names for misspelt ones. */
+#include "base/spelling.h"
+#include "hitherto.h"
 
-#include <stdbool.h>
 #include <unistd.h>
 
 /* The length of the well-formed UTF-8 sequence for a character from U+00A0 up, or 0. The lower ones are controls. */
@@ -15,7 +16,7 @@ static size_t printable_sequence(const unsigned char *text, size_t size) {
 }
 
 /* Each stand-in is one column wide, as the grid took its character to be. */
-void write_harmless(FILE *out, const char *text, size_t size) {
+void hitherto_print_text(FILE *out, const char *text, size_t size) {
     const unsigned char *bytes = (const unsigned char *)text;
     size_t written = 0;
     for (size_t at = 0; at < size;) {
@@ -37,9 +38,15 @@ void write_harmless(FILE *out, const char *text, size_t size) {
 }
 
 /* Data that goes to a file or another program keeps its bytes. */
-void write_data(const char *text, size_t size) {
+void hitherto_print_data(const char *text, size_t size) {
     if (isatty(STDOUT_FILENO))
-        write_harmless(stdout, text, size);
+        hitherto_print_text(stdout, text, size);
     else
         (void)fwrite(text, 1, size, stdout);
+}
+
+void hitherto_suggest(const char *written, size_t size, const char *known, char *sentence, size_t capacity) {
+    suggestion meant = {{written, size}};
+    suggest_words(&meant, known);
+    (void)snprintf(sentence, capacity, "%s", meant.sentence);
 }
