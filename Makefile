@@ -73,6 +73,18 @@ test-stream-kills: package
 	$(PIP_INSTALL) pytest
 	$(PYTHON) -m pytest --quiet tests/long/test_stream_kills.py
 
+# Fifty Spark Connect clients for five minutes.
+.PHONY: test-server-soak test-server-threads
+test-server-soak: package
+	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
+	$(PYTHON) -m pytest --quiet --capture=no tests/long/test_server_soak.py
+
+test-server-threads: package
+	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
+	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
+	cmake --build build/threads --target hitherto
+	HITHERTO_SHELL=build/threads/hitherto $(PYTHON) -m pytest --quiet tests/integration/test_connect_service.py tests/integration/test_connect_data.py
+
 test-threads: build-packages
 	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
 	cmake --build build/threads

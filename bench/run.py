@@ -21,6 +21,7 @@ SUITES = [
     "streams",
     "live",
     "cluster",
+    "connect",
     "files",
     "kafka",
 ]

@@ -2,6 +2,7 @@
  * Method: each DataFrame leaves a record of its columns as it is bound. A name is looked up there, and followed by its
  *         identity to the step in hand. A DataFrame that is read twice is bound twice, and so has two sets of them. */
 #include "plan/dataframe.h"
+#include "plan/nullability.h"
 
 typedef struct bound_frame {
     uint64_t number;
@@ -141,7 +142,7 @@ status expand_frame_star(binder *b, const clause *in, const ast_expr *node, expr
 /* Makes a plan emit a column that one of the nodes under it does, if they only pass rows along. */
 static status expose(binder *b, plan *node, column wanted, bool *found) {
     *found = column_position(node->columns, wanted.id) != NOT_FOUND;
-    if (*found || node->kind == PLAN_AGGREGATE || node->kind == PLAN_UNION || node->inputs.count == 0) return OK;
+    if (*found || !(passes_rows_along(node) || node->kind == PLAN_PROJECT || node->kind == PLAN_JOIN)) return OK;
     TRY(expose(b, plan_input(node, 0), wanted, found));
     if (!*found) return OK;
     if (node->kind == PLAN_PROJECT) return plan_pass(b->cx, b->scope, node, (column_list){&wanted, 1, 1});

@@ -55,10 +55,9 @@ static bool column_is_full(const plan *node, column_id id, size_t *steps) {
     position = column_position(node->key_columns, id);
     if (position != NOT_FOUND)
         return node->kind == PLAN_AGGREGATE && expr_is_full(node, node->keys.items[position], steps);
-    if (node->inputs.count == 0) return false;
-    bool is_left = column_position(plan_input(node, 0)->columns, id) != NOT_FOUND;
-    if (node->inputs.count == 1) return is_left && column_is_full(plan_input(node, 0), id, steps);
+    if (passes_rows_along(node)) return column_is_full(plan_input(node, 0), id, steps);
     if (node->kind != PLAN_JOIN && node->kind != PLAN_ASOF) return false;
+    bool is_left = column_position(plan_input(node, 0)->columns, id) != NOT_FOUND;
     bool is_padded = node->join == JOIN_FULL || node->join == (is_left ? JOIN_RIGHT : JOIN_LEFT);
     return !is_padded && column_is_full(plan_input(node, !is_left), id, steps);
 }

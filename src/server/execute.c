@@ -213,7 +213,6 @@ static const field_name OTHER_COMMANDS[] = {
     {13, "resources and resource profiles"},
     {17, "Spark ML"},
     {18, "external commands"},
-    {19, "pipelines over Spark Connect"},
     {0},
 };
 
@@ -230,6 +229,7 @@ static status run_command(request *r, const Command *asked) {
     case COMMAND__KIND_START_STREAM: return run_start_stream(r, asked->start_stream);
     case COMMAND__KIND_STREAM: return run_stream_command(r, asked->stream);
     case COMMAND__KIND_STREAMS: return run_streams_command(r, asked->streams);
+    case COMMAND__KIND_PIPELINE: return run_pipeline_command(r, asked->pipeline);
     case COMMAND__KIND_CHECKPOINT: return run_checkpoint(r, asked->checkpoint);
     case COMMAND__KIND_FORGET: return forget_checkpoint(r, asked->forget);
     default: return fail_unknown_choice(r->cx, &asked->base, OTHER_COMMANDS, "this command");

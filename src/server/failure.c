@@ -6,6 +6,7 @@ enum { MOST_MESSAGE_BYTES = 1200, MOST_ENCODED_BYTES = 2400 }; /* clients refuse
 #define PARSE_EXCEPTION "org.apache.spark.sql.catalyst.parser.ParseException"
 #define ANALYSIS_EXCEPTION "org.apache.spark.sql.AnalysisException"
 #define DATETIME_EXCEPTION "java.time.DateTimeException"
+#define GENERAL_EXCEPTION "org.apache.spark.SparkException"
 #define RUNTIME_EXCEPTION "org.apache.spark.SparkRuntimeException"
 
 /* Each list has a space on both sides of every class. */
@@ -25,7 +26,7 @@ static const struct {
     {"java.lang.ArrayIndexOutOfBoundsException", " INVALID_ARRAY_INDEX INVALID_ARRAY_INDEX_IN_ELEMENT_AT "},
     {"org.apache.spark.SparkNoSuchElementException", " SQL_CONF_NOT_FOUND "},
     {"org.apache.spark.sql.connect.common.InvalidPlanInput", " CONNECT_INVALID_PLAN "},
-    {"org.apache.spark.SparkException",
+    {GENERAL_EXCEPTION,
      " FAILED_READ_FILE TASK_WRITE_FAILED OPERATION_CANCELED OUT_OF_MEMORY OUT_OF_DISK INVALID_HANDLE INVALID_CURSOR "
      "SCALAR_SUBQUERY_TOO_MANY_ROWS MALFORMED_RECORD_IN_PARSING INTERNAL_ERROR "},
     {ANALYSIS_EXCEPTION, " UNSUPPORTED_FEATURE INVALID_FORMAT "},
@@ -65,8 +66,7 @@ static size_t fitting_size(const char *message) {
     return size;
 }
 
-static status encode_details(arena *scope, failure cause, char *message, str *out) {
-    const char *exception = exception_for(cause);
+static status encode_details(arena *scope, failure cause, const char *exception, char *message, str *out) {
     str classes;
     TRY(str_format(scope, &classes, "[\"%s\"]", exception));
     const char *facts[][2] = {
@@ -96,7 +96,10 @@ void finish_with_failure(server *self, grpc_call *call, failure cause) {
     char message[MOST_MESSAGE_BYTES];
     str details;
     copy_note(message, sizeof message, (str){cause.error->message, fitting_size(cause.error->message)});
-    if (encode_details(&scope, cause, message, &details) != OK) details = (str){0};
+    /* The JVM's client words any other exception itself, from parameters that we do not have, and fails without them.
+     */
+    const char *exception = call_is_from_jvm(call) ? GENERAL_EXCEPTION : exception_for(cause);
+    if (encode_details(&scope, cause, exception, message, &details) != OK) details = (str){0};
     call_finish(call, GRPC_INTERNAL, str_of(message), details);
     arena_free(&scope);
 }

@@ -58,11 +58,14 @@ static status handle_release_session(request *r) {
     const Caller *who;
     TRY(request_decode(r, &release_session_request__descriptor, &asked));
     TRY(request_decode(r, &caller__descriptor, &who));
+    char server_id[ID_BYTES];
     SessionReply reply = SESSION_REPLY__INIT;
     reply.session_id = who->session_id;
     if (session_find(r, false) == OK) {
-        reply.server_session_id = r->session->server_id;
+        reply.server_session_id = memcpy(server_id, r->session->server_id, sizeof server_id);
         session_close(r->session, asked->allows_return);
+        session_release(r->session); /* now, so that its streams have let go of their checkpoints by the reply */
+        r->session = NULL;
     }
     return request_reply(r, &reply.base);
 }

@@ -6,6 +6,7 @@
 #include "server/rest.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -17,7 +18,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { RESERVE_BYTES = 256 << 20, SWEEP_MILLISECONDS = 250, LEAST_TOKEN_BYTES = 16 };
+enum { RESERVE_BYTES = 256 << 20, SWEEP_MILLISECONDS = 250, SWEEPS_PER_TRIM = 40, LEAST_TOKEN_BYTES = 16 };
 
 static status fail_system(ctx *cx, const char *action) {
     return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Cannot %s: %m.", action);
@@ -119,13 +120,14 @@ static void accept_connections(server *self, int listener) {
 }
 
 static void run_until_signal(server *self, int listener, int signals) {
-    for (int64_t next_sweep = 0;;) {
+    for (int64_t next_sweep = 0, sweeps = 0;;) {
         struct pollfd events[] = {{listener, POLLIN}, {signals, POLLIN}};
         (void)poll(events, COUNT_OF(events), SWEEP_MILLISECONDS);
         if (events[1].revents) break;
         if (events[0].revents) accept_connections(self, listener);
         if (steady_milliseconds() < next_sweep) continue;
         sweep_sessions(self, false);
+        if (++sweeps % SWEEPS_PER_TRIM == 0) malloc_trim(0); /* or the heap would stay as large as it has ever been */
         next_sweep = steady_milliseconds() + SWEEP_MILLISECONDS;
     }
     sweep_sessions(self, true);

@@ -73,7 +73,8 @@ struct session {
     /* Requests take turns at the connection, so that an interrupt reaches only the one that it is meant for. */
     const struct request *turn;
     pthread_cond_t turn_ended;
-    struct artifact *artifacts; /* for whoever has the turn */
+    struct artifact *artifacts; /* for whoever has the turn, as are these: */
+    struct graph *graphs;
 };
 
 enum { DURATION_BUCKETS = 7 };
@@ -185,6 +186,10 @@ MUST_USE status join_with_commas(ctx *cx, arena *scope, char *const *names, size
 MUST_USE status run_write(request *r, const Write *asked);
 MUST_USE status run_write_to(request *r, const WriteTo *asked);
 MUST_USE status run_merge(request *r, const Merge *asked);
+
+/* pipeline.c */
+MUST_USE status run_pipeline_command(request *r, const PipelineCommand *asked);
+void graphs_clear(session *owner);
 
 /* stream.c */
 MUST_USE status run_start_stream(request *r, const StartStream *asked);

@@ -50,6 +50,7 @@ static status check_can_open(request *r, const session_record *wanted, bool open
 
 static void free_session(session *ended) {
     streams_clear(ended);
+    graphs_clear(ended);
     hitherto_close(ended->connection);
     artifacts_clear(ended);
     pthread_cond_destroy(&ended->turn_ended);

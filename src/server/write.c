@@ -76,8 +76,7 @@ static status build_write(host_call *call, void *argument, ast_statement *out) {
     TRY(translate_plan(&t, str_of_bytes(asked->input), &out->query));
     add_options(&t, &out->options, asked->options, asked->n_options);
     if (asked->path) add_option(&t, &out->options, STR("path"), str_of(asked->path));
-    for (size_t i = 0; i < asked->n_partition_columns; i++)
-        add_word(&t, &out->partition_columns, str_of(asked->partition_columns[i]));
+    add_words(&t, &out->partition_columns, asked->partition_columns, asked->n_partition_columns);
     TRY(check_built(&t));
     if (!asked->table) return write_to_path(&t, asked, out);
     TRY(parse_table_name(&t, asked->table->name, &out->name));

@@ -7,6 +7,7 @@ public class JdbcClient {
         List<String> found = new ArrayList<>();
         while (rows.next())
             for (String column : columns) found.add(rows.getString(column));
+        rows.close();
         System.out.println(label + ": " + found);
     }
 
@@ -22,7 +23,7 @@ public class JdbcClient {
                     + "parse_json('[1]') v, DATE'2020-01-02' d FROM shop.items");
             row.next();
             System.out.println("values: " + List.of(row.getInt("id"), row.getBigDecimal("price"),
-                    Arrays.toString((Object[]) row.getArray("tags").getArray()), row.getObject("m"),
+                    Arrays.toString((Object[]) row.getArray(3).getArray()), row.getObject("m"),
                     Arrays.toString(((Struct) row.getObject("s")).getAttributes()), row.getString("v"), row.getDate("d")));
             System.out.println("type: " + row.getMetaData().getColumnTypeName(2));
 
@@ -33,7 +34,7 @@ public class JdbcClient {
             try {
                 statement.executeQuery("SELECT 1 / 0").next();
             } catch (SQLException error) {
-                System.out.println("state: " + error.getSQLState());
+                System.out.println("error: " + error.getSQLState() + " " + error.getMessage().contains("DIVIDE_BY_ZERO"));
             }
 
             DatabaseMetaData about = connection.getMetaData();

@@ -127,7 +127,9 @@ def test_interrupts_reach_only_what_they_name(server):
 
     other = spark.range(300_000).toLocalIterator()
     next(other)
-    with ThreadPoolExecutor() as pool:
+    eventually(lambda: not running())
+    with ThreadPoolExecutor() as pool, contextlib.ExitStack() as cleanup:
+        cleanup.callback(spark.interruptAll)
         for interrupt in (
             lambda _: spark.interruptTag("slow"),
             spark.interruptOperation,

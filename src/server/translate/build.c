@@ -29,6 +29,11 @@ void add_word(translator *t, str_list *list, str added) {
     note(t, PUSH(t->scope, list, added));
 }
 
+void add_words(translator *t, str_list *list, char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        add_word(t, list, str_of(words[i]));
+}
+
 void add_option(translator *t, option_list *list, str name, str value) {
     note(t, PUSH(t->scope, list, (option){name, value}));
 }

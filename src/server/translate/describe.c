@@ -63,7 +63,6 @@ static status describe_parameters(arena *scope, type of, description *out) {
     case DATA_TYPE__KIND_DECIMAL:
         out->decimal = (DecimalType){out->nothing.base, true, of.scale, true, of.precision};
         return OK;
-    case DATA_TYPE__KIND_STRING: out->string.collation = "UTF8_BINARY"; return OK;
     case DATA_TYPE__KIND_TIME:
     case DATA_TYPE__KIND_NANOS_LTZ:
     case DATA_TYPE__KIND_NANOS_NTZ: out->precision = (Precision){out->nothing.base, true, of.precision}; return OK;

@@ -143,8 +143,7 @@ status translate_alias(translator *t, const Alias *written, ast_expr **out) {
         return fail(t->cx, ERR_CONNECT_INVALID_PLAN__FIELD_CANNOT_BE_EMPTY, NOWHERE, "An alias needs a name.");
     TRY(translate_expression(t, written->value, out));
     (*out)->aliases = (str_list){0};
-    for (size_t i = 0; i < written->n_names; i++)
-        add_word(t, &(*out)->aliases, str_of(written->names[i]));
+    add_words(t, &(*out)->aliases, written->names, written->n_names);
     return OK;
 }
 

@@ -20,8 +20,7 @@ status translate_join(translator *t, const Join *written, bool is_lateral, ast_q
     TRY(translate_inputs(t, written->left, written->right, join));
     join->right->lateral = is_lateral;
     join->join.kind = kinds[written->kind];
-    for (size_t i = 0; i < written->n_keys; i++)
-        add_word(t, &join->join.using_columns, str_of(written->keys[i]));
+    add_words(t, &join->join.using_columns, written->keys, written->n_keys);
     return written->condition ? translate_expression(t, written->condition, &join->join.on) : OK;
 }
 

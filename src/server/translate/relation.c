@@ -92,11 +92,6 @@ static status translate_with_columns(translator *t, const WithColumns *written, 
     return OK;
 }
 
-static void add_words(translator *t, str_list *list, char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        add_word(t, list, str_of(words[i]));
-}
-
 static status translate_drop(translator *t, const Drop *written, ast_query **out) {
     TRY(translate_step(t, written->input, (ast_step){STEP_DROP}, out));
     add_words(t, &(*out)->columns, written->names, written->n_names);

@@ -43,6 +43,7 @@ ast_expr *make_call_of(translator *t, const char *name, ast_expr *const *args, s
     make_call_of(t, name, (ast_expr *[]){__VA_ARGS__}, sizeof((ast_expr *[]){__VA_ARGS__}) / sizeof(ast_expr *))
 void add_expr(translator *t, ast_expr_list *list, ast_expr *added);
 void add_word(translator *t, str_list *list, str added);
+void add_words(translator *t, str_list *list, char *const *words, size_t count);
 void add_options(translator *t, option_list *list, Pair *const *pairs, size_t count);
 void add_option(translator *t, option_list *list, str name, str value);
 ast_query *make_query(translator *t, ast_query_kind kind, ast_query *input);

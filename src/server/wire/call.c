@@ -44,6 +44,10 @@ const char *call_method(const grpc_call *call) {
     return call->method;
 }
 
+bool call_is_from_jvm(const grpc_call *call) {
+    return call->is_from_jvm;
+}
+
 memory *call_budget(const grpc_call *call) {
     const grpc_service *service = call->link->service;
     return call->request_bytes <= SMALL_REQUEST_BYTES ? service->reserve : service->budget;

@@ -32,7 +32,8 @@ typedef struct grpc_service {
 void grpc_serve(grpc_service *service, int socket);
 
 const char *call_method(const grpc_call *call); /* its whole path */
-memory *call_budget(const grpc_call *call);     /* the one that suits the size of its request */
+bool call_is_from_jvm(const grpc_call *call);
+memory *call_budget(const grpc_call *call); /* the one that suits the size of its request */
 
 /* The next message of the request, which the caller releases; NULL after the last. */
 packet *call_receive(grpc_call *call);

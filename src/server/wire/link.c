@@ -44,6 +44,8 @@ static int take_header(nghttp2_session *session, const nghttp2_frame *frame, con
     if (!call || frame->headers.cat != NGHTTP2_HCAT_REQUEST) return 0;
     str name = {(const char *)name_bytes, name_size}, value = {(const char *)value_bytes, value_size};
     if (str_is(name, ":path")) (void)snprintf(call->method, sizeof call->method, "%.*s", STR_ARGS(value));
+    if (str_is(name, "user-agent"))
+        call->is_from_jvm = memmem(value.data, value.size, "grpc-java", strlen("grpc-java"));
     if (str_is(name, "authorization")) call->is_admitted = token_admits(&link->service->guard, value);
     if (str_is(name, "content-type"))
         call->is_grpc = str_is(value, "application/grpc") || str_is(value, "application/grpc+proto");

@@ -29,7 +29,7 @@ struct grpc_call {
     grpc_call *next;
     int32_t stream;
     char method[96];
-    bool is_admitted, is_grpc, is_settled, has_responded;
+    bool is_admitted, is_grpc, is_from_jvm, is_settled, has_responded;
     packet_queue request;
     packet *arriving;
     uint8_t prefix[PACKET_PREFIX];
