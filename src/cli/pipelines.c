@@ -10,18 +10,24 @@
 #include <time.h>
 #include <unistd.h>
 
-static const char USAGE[] = "Usage: hitherto pipelines init --name NAME\n"
-                            "       hitherto pipelines run | dry-run [OPTION]...\n"
-                            "\n"
-                            "  --spec FILE            the spec, and not the nearest spark-pipeline.yml\n"
-                            "  --refresh A,B          bring only these datasets up to date\n"
-                            "  --full-refresh A,B     empty these, and fill them from the start\n"
-                            "  --full-refresh-all     do that to all\n"
-                            "  --continuous           keep running until Ctrl-C\n"
-                            "  --warehouse DIR        keep tables in DIR, not in spark-warehouse beside the spec\n"
-                            "  --conf KEY=VALUE       change a setting, as SET does\n"
-                            "  --threads N            use N threads, not one for each CPU\n"
-                            "  --memory-limit SIZE    use at most this much memory, such as 4GB\n";
+static const char USAGE[] =
+    "Usage: hitherto pipelines init --name NAME\n"
+    "       hitherto pipelines run | dry-run [OPTION]...\n"
+    "Keeps the tables that SQL and Python files define up to date. init makes a project to start\n"
+    "from, dry-run checks it, and run brings its tables up to date.\n"
+    "\n"
+    "  --spec FILE            the spec, and not the nearest spark-pipeline.yml\n"
+    "  --refresh A,B          bring only these datasets up to date\n"
+    "  --full-refresh A,B     empty these, and fill them from the start\n"
+    "  --full-refresh-all     do that to all\n"
+    "  --continuous           keep running until Ctrl-C\n"
+    "  --warehouse DIR        keep tables in DIR, not in spark-warehouse beside the spec\n"
+    "  --conf KEY=VALUE       change a setting, as SET does\n"
+    "  --threads N            use N threads, not one for each CPU\n"
+    "  --memory-limit SIZE    use at most this much memory, such as 4GB\n"
+    "\n"
+    "Example:\n"
+    "  hitherto pipelines init --name demo && cd demo && hitherto pipelines run\n";
 
 #define WAREHOUSE "spark.sql.warehouse.dir"
 #define NEEDS_PACKAGE "[UNSUPPORTED_FEATURE] %s is Python, which needs python3 with the package hitherto installed."
