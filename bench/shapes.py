@@ -14,10 +14,11 @@ from functools import partial
 from typing import Any
 
 import duckdb
-import hitherto
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+
+import hitherto
 
 SIZES = [10_000, 1_000_000]
 TIME_PER_CELL = 0.15
@@ -96,8 +97,13 @@ def generate(shape: Shape, size: int, is_left: bool) -> pa.Table:
 def join_sql(shape: Shape, right: pa.Table, is_ours: bool) -> str:
     payload = ", ".join(f"r.{name} AS r_{name}" for name in right.column_names if name not in (*shape.keys, "ts", "p"))
     left_time, right_time = (f"({side}.ts, {side}.seq)" if shape.tuple_operand else f"{side}.ts" for side in "lr")
-    match, keys = f"{left_time} {shape.operator} {right_time}", " AND ".join(f"l.{key} = r.{key}" for key in shape.keys)
-    join = f"LEFT ASOF JOIN r MATCH_CONDITION ({match}) ON {keys}" if is_ours else f"ASOF LEFT JOIN r ON {keys} AND {match}"
+    match = f"{left_time} {shape.operator} {right_time}"
+    keys = " AND ".join(f"l.{key} = r.{key}" for key in shape.keys)
+    join = (
+        f"LEFT ASOF JOIN r MATCH_CONDITION ({match}) ON {keys}"
+        if is_ours
+        else f"ASOF LEFT JOIN r ON {keys} AND {match}"
+    )
     return f"SELECT l.*, r.p{', ' + payload if payload else ''} FROM l {join}"
 
 
@@ -155,4 +161,6 @@ def run(options: argparse.Namespace) -> None:
     sizes = [SIZES[0], int(SIZES[1] * options.scale)]
     print("\n| Shape | " + " | ".join(f"{size:,} rows" for size in sizes) + " |\n|---|---|---|")
     for shape in SHAPES:
-        print(f"| {shape.name} | " + " | ".join(compare(shape, size, options.runs) for size in sizes) + " |", flush=True)
+        print(
+            f"| {shape.name} | " + " | ".join(compare(shape, size, options.runs) for size in sizes) + " |", flush=True
+        )

@@ -48,7 +48,9 @@ def run_batch(db: hitherto.Connection, frames: dict[str, pa.Table], sink: Checks
     sink.batches = db.sql(JOIN.format(l="l", r="r")).to_arrow().to_batches()
 
 
-def run_streams(db: hitherto.Connection, frames: dict[str, pa.Table], pushes: list[tuple[str, pa.Table]], sink: Checksum) -> None:
+def run_streams(
+    db: hitherto.Connection, frames: dict[str, pa.Table], pushes: list[tuple[str, pa.Table]], sink: Checksum
+) -> None:
     feeds = {}
     for name, frame in frames.items():
         db.register("shape", frame[:0])

@@ -5,7 +5,22 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = "cli server api pipeline stream exec plan catalog format function sql value column base".split()
+LAYERS = [
+    "cli",
+    "server",
+    "api",
+    "pipeline",
+    "stream",
+    "exec",
+    "plan",
+    "catalog",
+    "format",
+    "function",
+    "sql",
+    "value",
+    "column",
+    "base",
+]
 INCLUDE = re.compile(r'#include "(\w+)/')
 
 

@@ -11,9 +11,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import hitherto
 from random_sql import Generator
 from record import error_class, start_spark
+
+import hitherto
 
 QUERIES_PER_SEED = 100
 MOST_ROWS = 1_000

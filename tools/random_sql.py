@@ -29,49 +29,60 @@ SQL_TYPES = {
 TYPES = list(SQL_TYPES)
 
 # {T} is the type that is wanted, and {U} is any one type. Forms have bars between them.
-ANY_TYPE = """coalesce({T}, {T}) | nullif({T}, {T}) | if({bool}, {T}, {T}) | CASE WHEN {bool} THEN {T} WHEN {bool} THEN {T} END
-    | CASE {U} WHEN {U} THEN {T} ELSE {T} END | greatest({T}, {T}) | least({T}, {T}, {T}) | nvl2({U}, {T}, {T})
-    | named_struct('x', {T}, 'y', {U}).x | get(array({T}, {T}), {int}) | map(1, {T}, 2, {T})[{int}]
-    | TRY_CAST(CAST({T} AS STRING) AS {name}) | try_variant_get(parse_json(to_json(array({T}))), '$[0]', '{name}')"""
-NUMBER = """({T} + {T}) | ({T} - {int}) | ({T} * {T}) | ({T} % {T}) | (- {T}) | abs({T}) | pmod({T}, {T}) | round({T}, 1)
-    | bround({T}, -1) | try_add({T}, {T}) | try_multiply({T}, {int}) | CAST({dbl} AS {name}) | CAST({big} AS {name})
-    | CAST({dec} AS {name}) | TRY_CAST({str} AS {name}) | CAST({bool} AS {name})"""
+ANY_TYPE = """coalesce({T}, {T}) | nullif({T}, {T}) | if({bool}, {T}, {T})
+    | CASE WHEN {bool} THEN {T} WHEN {bool} THEN {T} END | CASE {U} WHEN {U} THEN {T} ELSE {T} END
+    | greatest({T}, {T}) | least({T}, {T}, {T}) | nvl2({U}, {T}, {T}) | named_struct('x', {T}, 'y', {U}).x
+    | get(array({T}, {T}), {int}) | map(1, {T}, 2, {T})[{int}] | TRY_CAST(CAST({T} AS STRING) AS {name})
+    | try_variant_get(parse_json(to_json(array({T}))), '$[0]', '{name}')"""
+NUMBER = """({T} + {T}) | ({T} - {int}) | ({T} * {T}) | ({T} % {T}) | (- {T}) | abs({T}) | pmod({T}, {T})
+    | round({T}, 1) | bround({T}, -1) | try_add({T}, {T}) | try_multiply({T}, {int}) | CAST({dbl} AS {name})
+    | CAST({big} AS {name}) | CAST({dec} AS {name}) | TRY_CAST({str} AS {name}) | CAST({bool} AS {name})"""
 FORMS = {
-    "int": f"""{NUMBER} | length({{str}}) | instr({{str}}, {{str}}) | ascii({{str}}) | levenshtein({{str}}, {{str}}) | size({{arr}})
-        | year({{date}}) | dayofweek({{date}}) | weekofyear({{ts}}) | hour({{ts}}) | datediff({{date}}, {{date}}) | hash({{U}})
-        | ({{int}} & {{int}}) | shiftleft({{int}}, {{int}}) | bit_count({{big}}) | array_max({{arr}}) | element_at({{arr}}, 1)
-        | aggregate({{arr}}, 0, (s, e) -> s + e) | find_in_set({{str}}, {{str}}) | CAST({{str}} AS INT)""",
-    "big": f"""{NUMBER} | ({{big}} DIV {{int}}) | floor({{dbl}}) | ceil({{dbl}}) | unix_micros({{ts}}) | xxhash64({{U}}, {{str}})
-        | timestampdiff(HOUR, {{ts}}, {{ts}}) | array_position({{arr}}, {{int}}) | CAST({{ts}} AS BIGINT)""",
-    "dbl": f"{NUMBER} | ({{int}} / {{big}}) | try_divide({{dbl}}, {{dec}}) | sqrt({{dbl}}) | sign({{dec}}) | nanvl({{dbl}}, {{dbl}}) | months_between({{date}}, {{ts}})",
+    "int": f"""{NUMBER} | length({{str}}) | instr({{str}}, {{str}}) | ascii({{str}}) | levenshtein({{str}}, {{str}})
+        | size({{arr}}) | year({{date}}) | dayofweek({{date}}) | weekofyear({{ts}}) | hour({{ts}})
+        | datediff({{date}}, {{date}}) | hash({{U}}) | ({{int}} & {{int}}) | shiftleft({{int}}, {{int}})
+        | bit_count({{big}}) | array_max({{arr}}) | element_at({{arr}}, 1) | aggregate({{arr}}, 0, (s, e) -> s + e)
+        | find_in_set({{str}}, {{str}}) | CAST({{str}} AS INT)""",
+    "big": f"""{NUMBER} | ({{big}} DIV {{int}}) | floor({{dbl}}) | ceil({{dbl}}) | unix_micros({{ts}})
+        | xxhash64({{U}}, {{str}}) | timestampdiff(HOUR, {{ts}}, {{ts}}) | array_position({{arr}}, {{int}})
+        | CAST({{ts}} AS BIGINT)""",
+    "dbl": f"""{NUMBER} | ({{int}} / {{big}}) | try_divide({{dbl}}, {{dec}}) | sqrt({{dbl}}) | sign({{dec}})
+        | nanvl({{dbl}}, {{dbl}}) | months_between({{date}}, {{ts}})""",
     "dec": f"{NUMBER} | ({{dec}} / {{dec}}) | ({{dec}} * {{big}}) | floor({{dec}}, 1) | extract(SECOND FROM {{ts}})",
-    "str": """concat({str}, {str}) | upper({str}) | initcap({str}) | trim({str}) | substring({str}, {int}, {int}) | reverse({str})
-        | replace({str}, {str}, {str}) | lpad({str}, 5, {str}) | left({str}, {int}) | CAST({U} AS STRING) | concat_ws('-', {str}, {int})
-        | translate({str}, 'abé', 'x') | split_part({str}, ',', 2) | regexp_replace({str}, '[a-c]+', '<$0>') | hex({big}) | md5({str})
-        | date_format({ts}, 'yyyy-MM-dd EEE hh:mm a') | to_json(array({U})) | substring_index({str}, ',', {int}) | typeof({U})
-        | get_json_object(to_json(named_struct('a', {U})), '$.a') | array_join({arr}, ';') | format_number({dec}, 1)""",
-    "bool": """({U} = {U}) | ({U} <> {U}) | ({U} < {U}) | ({U} >= {U}) | ({U} <=> {U}) | ({U} IS NULL) | ({U} IN ({U}, {U}))
-        | ({U} NOT IN ({U}, NULL)) | ({U} BETWEEN {U} AND {U}) | ({bool} AND {bool}) | ({bool} OR {bool}) | (NOT {bool})
-        | ({int} < {dec}) | ({big} = {dbl}) | ({date} <= {ts}) | ({str} LIKE 'a%') | ({str} ILIKE '_B%') | ({str} RLIKE '^[0-9 ]+$')
-        | contains({str}, {str}) | array_contains({arr}, {int}) | exists({arr}, e -> e > {int}) | isnan({dbl}) | ({bool} IS NOT TRUE)""",
-    "date": """date_add({date}, {int} % 1000) | add_months({date}, {int} % 100) | last_day({date}) | trunc({date}, 'quarter')
-        | CAST({ts} AS DATE) | next_day({date}, 'tue') | ({date} - INTERVAL 1 YEAR)""",
-    "ts": """({ts} + INTERVAL 90 MINUTES) | ({ts} - INTERVAL '1 01' DAY TO HOUR) | ({ts} + INTERVAL 1 MONTH) | date_trunc('day', {ts})
-        | CAST({date} AS TIMESTAMP) | timestamp_seconds({int}) | from_utc_timestamp({ts}, 'Asia/Kolkata')
-        | time_bucket(INTERVAL 7 HOURS, {ts}) | ({date} + ({ts} - {ts}))""",
-    "arr": """array({int}, {int}) | concat({arr}, {arr}) | array_distinct({arr}) | sort_array({arr}) | array_sort({arr})
-        | transform({arr}, e -> e + {int}) | filter({arr}, e -> e <> {int}) | array_union({arr}, {arr}) | array_except({arr}, {arr})
-        | array_remove({arr}, {int}) | array_append({arr}, {int}) | array_compact({arr}) | zip_with({arr}, {arr}, (x, y) -> x - y)""",
+    "str": """concat({str}, {str}) | upper({str}) | initcap({str}) | trim({str}) | substring({str}, {int}, {int})
+        | reverse({str}) | replace({str}, {str}, {str}) | lpad({str}, 5, {str}) | left({str}, {int})
+        | CAST({U} AS STRING) | concat_ws('-', {str}, {int}) | translate({str}, 'abé', 'x')
+        | split_part({str}, ',', 2) | regexp_replace({str}, '[a-c]+', '<$0>') | hex({big}) | md5({str})
+        | date_format({ts}, 'yyyy-MM-dd EEE hh:mm a') | to_json(array({U})) | substring_index({str}, ',', {int})
+        | typeof({U}) | get_json_object(to_json(named_struct('a', {U})), '$.a') | array_join({arr}, ';')
+        | format_number({dec}, 1)""",
+    "bool": """({U} = {U}) | ({U} <> {U}) | ({U} < {U}) | ({U} >= {U}) | ({U} <=> {U}) | ({U} IS NULL)
+        | ({U} IN ({U}, {U})) | ({U} NOT IN ({U}, NULL)) | ({U} BETWEEN {U} AND {U}) | ({bool} AND {bool})
+        | ({bool} OR {bool}) | (NOT {bool}) | ({int} < {dec}) | ({big} = {dbl}) | ({date} <= {ts})
+        | ({str} LIKE 'a%') | ({str} ILIKE '_B%') | ({str} RLIKE '^[0-9 ]+$') | contains({str}, {str})
+        | array_contains({arr}, {int}) | exists({arr}, e -> e > {int}) | isnan({dbl}) | ({bool} IS NOT TRUE)""",
+    "date": """date_add({date}, {int} % 1000) | add_months({date}, {int} % 100) | last_day({date})
+        | trunc({date}, 'quarter') | CAST({ts} AS DATE) | next_day({date}, 'tue') | ({date} - INTERVAL 1 YEAR)""",
+    "ts": """({ts} + INTERVAL 90 MINUTES) | ({ts} - INTERVAL '1 01' DAY TO HOUR) | ({ts} + INTERVAL 1 MONTH)
+        | date_trunc('day', {ts}) | CAST({date} AS TIMESTAMP) | timestamp_seconds({int})
+        | from_utc_timestamp({ts}, 'Asia/Kolkata') | time_bucket(INTERVAL 7 HOURS, {ts}) | ({date} + ({ts} - {ts}))""",
+    "arr": """array({int}, {int}) | concat({arr}, {arr}) | array_distinct({arr}) | sort_array({arr})
+        | array_sort({arr}) | transform({arr}, e -> e + {int}) | filter({arr}, e -> e <> {int})
+        | array_union({arr}, {arr}) | array_except({arr}, {arr}) | array_remove({arr}, {int})
+        | array_append({arr}, {int}) | array_compact({arr}) | zip_with({arr}, {arr}, (x, y) -> x - y)""",
 }
-AGGREGATES = """count(*) | count({U}) | min({U}) | max({U}) | sum({int}) | sum({dec}) | avg({dec}) | sum({big} % 1000) | bool_or({bool})
-    | count_if({bool}) | bit_xor({int}) | max_by({U}, @id) | avg({int} % 1000) | sum({int}) FILTER (WHERE {bool})"""
-GROUP_AGGREGATES = f"""{AGGREGATES} | count(DISTINCT {{U}}) | sum(DISTINCT {{int}}) | sort_array(collect_list({{str}}))
-    | sort_array(collect_set({{int}})) | median({{int}}) | round(var_pop({{int}} % 100), 6)"""
+AGGREGATES = """count(*) | count({U}) | min({U}) | max({U}) | sum({int}) | sum({dec}) | avg({dec})
+    | sum({big} % 1000) | bool_or({bool}) | count_if({bool}) | bit_xor({int}) | max_by({U}, @id) | avg({int} % 1000)
+    | sum({int}) FILTER (WHERE {bool})"""
+GROUP_AGGREGATES = f"""{AGGREGATES} | count(DISTINCT {{U}}) | sum(DISTINCT {{int}})
+    | sort_array(collect_list({{str}})) | sort_array(collect_set({{int}})) | median({{int}})
+    | round(var_pop({{int}} % 100), 6)"""
 OFFSET_FUNCTIONS = (
     """row_number() | lag({T}) | lead({T}, 2, {T}) | lag({T}) IGNORE NULLS | ntile(3) | counter_diff(abs({int} % 50))"""
 )
 RANKS = "rank() | dense_rank() | percent_rank() | cume_dist()"
-FRAMES = """ | ROWS 2 PRECEDING | ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING | ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
+FRAMES = """ | ROWS 2 PRECEDING | ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING
+    | ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING
     | ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"""
 JOINS = ["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"]
 ZONES = ["UTC", "America/New_York", "Asia/Kolkata"]

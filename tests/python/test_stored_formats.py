@@ -18,9 +18,10 @@ ROWS = """SELECT id, concat('key ', id % 3) k, timestamp_seconds(id * 2 + {shift
                  map('a', array(id * 0.5BD)) nested, parse_json(concat('[', id, ']')) doc, TIME '09:30:00.000001' opens
           FROM range({first}, {first} + 20)"""
 L, R = (f"STREAM {name} WATERMARK ts DELAY OF INTERVAL 5 SECONDS {name}" for name in "lr")
-AGGREGATES = """count(*), sum(v), avg(v * 0.5D), min(k), max(v), last(nested), max_by(k, v), collect_list(v), collect_set(k),
+AGGREGATES = """count(*), sum(v), avg(v * 0.5D), min(k), max(v), last(nested), max_by(k, v), collect_list(v),
     approx_count_distinct(v), median(v), mode(v), percentile_approx(v, 0.5), stddev(v), covar_pop(v, id), bit_or(v),
-    listagg(k), histogram_numeric(v, 3), counter_increase(v, ts), ewma(v, ts, INTERVAL 9 SECONDS)"""
+    collect_set(k), listagg(k), histogram_numeric(v, 3),
+    counter_increase(v, ts), ewma(v, ts, INTERVAL 9 SECONDS)"""
 QUERIES = {
     "windows": f"SELECT window, {AGGREGATES} FROM {L} GROUP BY window(ts, '25 seconds')",
     "sessions": f"SELECT k, count(*) FROM {L} GROUP BY k, session_window(ts, if(v = 0, '1 second', '7 seconds'))",

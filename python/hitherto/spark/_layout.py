@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 ROWS_PER_BUCKET = 4_000_000
 SAMPLES_PER_BUCKET = 200
-# Cutting a key costs a second pass over the right side. It is hot if it fills so many buckets, or has this share of all rows.
+# Cutting a key costs a second pass over the right side.
+# It is hot if it fills so many buckets, or has this share of all rows.
 HOT_BUCKETS = 2
 HOT_SHARE = 0.6
 
@@ -138,7 +139,8 @@ def _find_time_cuts(job: Job, way: Way, frames: Mapping[str, DataFrame], rows: i
         samples = " UNION ALL ".join(
             f"SELECT {cut.hash} hash, {cut.moment} start FROM {quoted(name)} t" for name, cut in way.tables.items()
         )
-        numbered = f"""SELECT *, row_number() OVER (PARTITION BY hash ORDER BY start) n, count(*) OVER (PARTITION BY hash) total
+        numbered = f"""SELECT *, row_number() OVER (PARTITION BY hash ORDER BY start) n,
+                              count(*) OVER (PARTITION BY hash) total
                        FROM ({samples}) WHERE start IS NOT NULL"""
         cuts = f"""SELECT hash, start, int(pmod(pmod(hash, :buckets) + n DIV :each, :buckets)) bucket
                    FROM ({numbered}) WHERE n % :each = 0 AND total > :hot"""
