@@ -92,9 +92,10 @@ static status describe_table(translator *t, const OutputTable *asked, ast_statem
     add_options(t, &out->properties, asked->properties, asked->n_properties);
     add_words(t, &out->partition_columns, asked->partition_columns, asked->n_partition_columns);
     add_words(t, &definition->cluster_columns, asked->cluster_columns, asked->n_cluster_columns);
-    if (!asked->schema && !asked->schema_text) return OK;
+    if (asked->schema_text) return read_declared_columns(t->cx, t->scope, str_of(asked->schema_text), out);
+    if (!asked->schema) return OK;
     type row;
-    TRY(asked->schema ? translate_type(t, asked->schema, &row) : parse_schema(t, str_of(asked->schema_text), &row));
+    TRY(translate_type(t, asked->schema, &row));
     if (row.id != TYPE_STRUCT)
         return fail(t->cx, ERR_INVALID_SCHEMA_TYPE_NON_STRUCT, NOWHERE, "A schema lists columns.");
     out->columns = (field_list){(field *)row.fields, row.field_count};
@@ -127,10 +128,10 @@ static status build_output(host_call *call, void *argument, ast_statement *out) 
 static status translate_changes(translator *t, const Changes *asked, ast_query **source, ast_cdc *out) {
     if (asked->truncates_when || asked->n_ignore_nulls || asked->n_ignore_nulls_except)
         return fail_unsupported(t->cx, NOWHERE, "truncating, or ignoring NULL updates, in AUTO CDC");
-    ast_query *named = make_query(t, QUERY_TABLE, NULL);
-    *source = make_query(t, QUERY_STREAM, named);
+    str_list name = {0};
     out->keeps_history = asked->scd_type == 2;
-    TRY(parse_table_name(t, asked->source, &named->name));
+    TRY(parse_table_name(t, asked->source, &name));
+    TRY(stream_of_table(t->scope, name, source));
     TRY(translate_expressions(t, asked->keys, asked->n_keys, &out->keys));
     TRY(translate_expression(t, asked->sequence, &out->sequence));
     if (asked->deletes_when) TRY(translate_expression(t, asked->deletes_when, &out->deletes_when));

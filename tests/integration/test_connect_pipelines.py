@@ -51,7 +51,7 @@ def test_run_with_auto_cdc(server, folder):
         remote = {**os.environ, "SPARK_REMOTE": f"sc://localhost:{server.port}"}
         done = subprocess.run(command, cwd=folder, env=remote, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stderr[-2000:]
-        assert "Flow spark_catalog.default.cities has COMPLETED." in done.stdout
+        assert "Flow cities has COMPLETED" in done.stdout
 
     run("1.json", (1, "Oslo", "insert", 1), (2, "Rome", "insert", 2))
     run("2.json", (1, "Lima", "update", 4), (2, "Rome", "delete", 3))
