@@ -10,8 +10,9 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 import join_contestants as contestants
+from common import quoted
 from generate import ensure_file
-from join_contestants import MATCH_TOTAL, Files, Timed, load, quoted, sql
+from join_contestants import MATCH_TOTAL, Files, Timed, load, sql
 from measure import Measurement, time_once
 from workloads import MILLION, WORKLOADS, Documents, Order, Table
 
