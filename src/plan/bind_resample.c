@@ -133,7 +133,10 @@ static status bind_gap(resampling *r) {
     TRY(read_constant(r, r->written->tolerance, NULL, &gap, &value));
     TRY(expr_literal(r->b->cx, r->b->scope, r->time_type, NULL_DATUM, gap->at, &time));
     asof_match match = {time, time};
-    TRY(set_tolerance(r->b->cx, r->b->scope, gap, &match));
+    status outcome = set_tolerance(r->b->cx, r->b->scope, gap, &match);
+    if (outcome == ERR_AS_OF_JOIN__TOLERANCE_IS_NON_NEGATIVE) /* the user wrote no join */
+        return fail(r->b->cx, ERR_INVALID_ARGUMENT, gap->at, "TOLERANCE must be zero or more.");
+    TRY(outcome);
     TRY(add_parameter(r, "gap", gap->type, value));
     return type_is_timestamp(r->time_type) ? add_parameter(r, "gap_ticks", type_of(TYPE_BIGINT), match.tolerance)
                                            : add_parameter(r, "gap_ticks", gap->type, value);
