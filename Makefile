@@ -22,7 +22,7 @@ CTEST := ctest --output-on-failure --parallel $(JOBS)
 C_FILES = $(or $(FILES),$(shell find bench examples include src python tests tools -name '*.[ch]' -o -name '*.cpp'))
 
 .PHONY: demo build local-wheel package wheel test test-release test-sanitized test-python test-integration lint lint-format lint-tidy lint-python \
-	test-kills test-stream-kills test-threads test-faults fuzz format record compare bench docs clean build-packages python-packages lint-packages java-packages
+	test-kills test-stream-kills test-threads test-faults fuzz format record compare bench bench-interrupts docs clean build-packages python-packages lint-packages java-packages
 .NOTPARALLEL:
 
 demo: build
@@ -158,6 +158,11 @@ compare: package java-packages
 bench: package java-packages
 	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) bench/run.py $(ARGS)
+
+ROWS := 10000000
+bench-interrupts: build
+	cmake --build build/release --target interrupts
+	build/release/interrupts $(ROWS)
 
 docs: build $(PYTHON)
 	cmake --build build/release --target function_reference

@@ -45,14 +45,17 @@ typedef struct trial {
 } trial;
 
 #define FILE_TRIALS(rows, name)                                                                                        \
-    {THREADS, "COPY (SELECT 'old' AS state) TO '" name "';", "COPY (" rows ") TO '" name "'", "SELECT * FROM '" name "'"}, { \
+    {THREADS, "COPY (SELECT 'old' AS state) TO '" name "';", "COPY (" rows ") TO '" name "'",                          \
+     "SELECT * FROM '" name "'"},                                                                                      \
+    {                                                                                                                  \
         THREADS, "COPY (" rows ") TO '" name "';", NULL, "SELECT * FROM '" name "' WHERE n > 9"                        \
     }
 #define STORED THREADS " spark.sql.warehouse.dir=warehouse"
 #define DELTA                                                                                                          \
     "CREATE TABLE d PARTITIONED BY (p) TBLPROPERTIES (delta.checkpointInterval = 1) AS SELECT id AS n, id % 2 AS p"    \
     " FROM range(6); INSERT INTO d VALUES (6, 0);"
-#define DELTA_TRIAL(change) {STORED, DELTA, change, "SELECT * FROM d"}
+#define DELTA_TRIAL(change)                                                                                            \
+    { STORED, DELTA, change, "SELECT * FROM d" }
 
 static const trial TRIALS[] = {
     FILE_TRIALS("SELECT * FROM nested", "rows.parquet"),
@@ -75,6 +78,9 @@ static const trial TRIALS[] = {
     DELTA_TRIAL("ALTER TABLE d SET TBLPROPERTIES (a = 1)"),
     DELTA_TRIAL("OPTIMIZE d"),
 };
+
+/* A failed write to a Delta table leaves data files for VACUUM, which would slow each later look round. */
+enum { FAULTS_PER_SET_UP = 32 };
 
 typedef enum fault_kind { IN_MEMORY, IN_FILES } fault_kind;
 
@@ -122,7 +128,7 @@ static size_t count_descriptors(void) {
 static void begin(sweep *self) {
     self->connection = test_connect(self->what->settings);
     require(hitherto_set(self->connection, "hitherto.spillFolder", "."));
-    run_script(self->connection, TABLES);
+    if (!strstr(self->what->settings, "warehouse")) run_script(self->connection, TABLES);
     run_script(self->connection, self->what->set_up);
 }
 
@@ -194,7 +200,7 @@ static bool try_fault(sweep *self, size_t countdown, const char *before, const c
     expect_tidy(label, descriptors);
     if (what->change || has_failed) expect_owned(label, has_failed ? before : after, look(self));
     if (!what->change) test_expect(label, "no leak", memory_used(shared->budget) <= used ? "no leak" : "a leak");
-    if (what->change && !has_failed) {
+    if (what->change && (!has_failed || countdown % FAULTS_PER_SET_UP == 0)) {
         end(self);
         begin(self);
     }

@@ -38,8 +38,6 @@ enum {
     MAX_SECTION_DEPTH = 32, /* of brackets in a datetime pattern */
     MAX_PROCESSOR_STATES = 65000,
     MAX_ROWS_PER_SECOND = 1000000000, /* of the rate source */
-    MAX_SHELL_KEYS = 64, /* of `hitherto asof`, with its time */
-    MAX_SHELL_OPTIONS = 64,
     MAX_HEADER_BYTES = 16 << 10, /* of a call to the server */
     MAX_USER_BYTES = 256,
     MAX_REST_CONNECTIONS = 64,

@@ -1,8 +1,8 @@
 #include "base/sorting.h"
 
-#include <stdlib.h>
+#include "base/pacing.h"
 
-enum { ITEMS_BETWEEN_CHECKS = 1 << 13 };
+#include <stdlib.h>
 
 typedef struct sorting {
     ctx *cx;
@@ -22,14 +22,14 @@ static status merge(const sorting *job, char *items, char *middle, const char *e
         const char **least = job->compare(left, right, job->argument) <= 0 ? &left : &right;
         memcpy(items, *least, size);
         *least += size;
-        if (++steps % ITEMS_BETWEEN_CHECKS == 0) outcome = check_interrupt(job->cx);
+        outcome = check_interrupt_at(job->cx, steps++);
     }
     memcpy(items, left, (size_t)(left_end - left));
     return outcome;
 }
 
 static status sort_halves(const sorting *job, char *items, size_t count) {
-    if (count <= ITEMS_BETWEEN_CHECKS) {
+    if (count <= STEPS_BETWEEN_CHECKS) {
         qsort_r(items, count, job->size, job->compare, job->argument);
         return check_interrupt(job->cx);
     }
@@ -40,7 +40,7 @@ static status sort_halves(const sorting *job, char *items, size_t count) {
 }
 
 status sort_items(ctx *cx, void *items, size_t count, size_t size, compare_fn compare, void *argument) {
-    if (count <= ITEMS_BETWEEN_CHECKS) {
+    if (count <= STEPS_BETWEEN_CHECKS) {
         if (count > 1) qsort_r(items, count, size, compare, argument);
         return OK;
     }

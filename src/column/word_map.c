@@ -2,6 +2,7 @@
  * Method:  a string of up to 7 bytes is its own word; a longer one is a hash, checked against a stored copy.
  *          Lookups run in passes that prefetch for each other, so a large table costs bandwidth, not latency.
  * Threads: a batch is looked up under the read lock, and only its new keys take the write lock. */
+#include "base/pacing.h"
 #include "column/word_map_kernels.h"
 
 #define XXH_INLINE_ALL
@@ -28,17 +29,31 @@ static void destroy_map(void *object) {
     pthread_rwlock_destroy(&map->lock);
 }
 
-static status resize(word_map *map, size_t capacity) {
-    word_slot *slots = memory_allocate(map->long_strings.budget, capacity * sizeof *slots);
-    TRY(allocated(slots));
-    memset(slots, 0, capacity * sizeof *slots);
-    unsigned shift = 65 - bit_width(capacity);
+static status copy_slots(ctx *cx, const word_map *map, word_slot *slots, size_t capacity, unsigned shift) {
+    for (size_t start = 0; start < capacity; start += STEPS_BETWEEN_CHECKS) {
+        if (start > 0) TRY(check_interrupt(cx));
+        memset(slots + start, 0, size_min(STEPS_BETWEEN_CHECKS, capacity - start) * sizeof *slots);
+    }
     for (size_t i = 0; i < map->capacity; i++) {
+        TRY(check_interrupt_at(cx, i));
         if (!map->slots[i].value.id_plus_one) continue;
         size_t at = home_slot(map->slots[i].word, shift);
         while (slots[at].value.id_plus_one)
             at = (at + 1) & (capacity - 1);
         slots[at] = map->slots[i];
+    }
+    return OK;
+}
+
+/* A failure leaves the map as it was. The first capacity is too small to need `cx`. */
+static status resize(ctx *cx, word_map *map, size_t capacity) {
+    word_slot *slots = memory_allocate(map->long_strings.budget, capacity * sizeof *slots);
+    TRY(allocated(slots));
+    unsigned shift = 65 - bit_width(capacity);
+    status outcome = copy_slots(cx, map, slots, capacity, shift);
+    if (outcome != OK) {
+        memory_free(map->long_strings.budget, slots, capacity * sizeof *slots);
+        return outcome;
     }
     free_slots(map);
     map->slots = slots;
@@ -51,7 +66,7 @@ status word_map_init(arena *scope, word_map *map, bool shared) {
     *map = (word_map){.null_id = NO_ROW, .shared = shared, .long_strings.budget = scope->budget};
     pthread_rwlock_init(&map->lock, NULL);
     TRY(arena_defer(scope, destroy_map, map));
-    return resize(map, FIRST_CAPACITY);
+    return resize(NULL, map, FIRST_CAPACITY);
 }
 
 static bool is_long(str s) {
@@ -154,7 +169,7 @@ static status add_missing(ctx *cx, word_map *map, map_keys keys, const uint32_t 
                     INT32_MAX);
     for (size_t next = 0; next < missing_count; next++) {
         size_t i = missing[next];
-        if (is_crowded(map)) TRY(resize(map, map->capacity * (map->capacity < CACHED_SLOTS ? 4 : 2)));
+        if (is_crowded(map)) TRY(resize(cx, map, map->capacity * (map->capacity < CACHED_SLOTS ? 4 : 2)));
         if (keys.nulls && keys.nulls[i]) {
             if (map->null_id == NO_ROW) map->null_id = take_id(map);
             ids[i] = map->null_id;

@@ -6,8 +6,9 @@
 enum { SEED_COUNT = 1500, SEED_DEPTH = 4, RELATION_SQL_FIELD = 10, EXPRESSION_ATTRIBUTE_FIELD = 2 };
 
 static void run_plan(hitherto_connection *connection, str input) {
-    session owner = {.connection = connection};
-    request asked = {.session = &owner};
+    static server host = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    session owner = {&host, .connection = connection};
+    request asked = {&host, .session = &owner};
     hitherto_result *result;
     if (tolerate(host_prepare(connection, build_query, &(plan_source){&asked, input}, &result))) {
         require(describe_result(fuzz_scope(), result, &(DataType *){0}) != ERR_INTERNAL_ERROR, "no schema");
@@ -47,7 +48,9 @@ static str draw_message(uint64_t *random, const ProtobufCMessageDescriptor *kind
 static void draw_field(text *out, uint64_t *random, const ProtobufCMessageDescriptor *owner,
                        const ProtobufCFieldDescriptor *member, size_t depth) {
     switch (member->type) {
-    case PROTOBUF_C_TYPE_MESSAGE: write_bytes(out, member->id, draw_message(random, member->descriptor, depth + 1)); break;
+    case PROTOBUF_C_TYPE_MESSAGE:
+        write_bytes(out, member->id, draw_message(random, member->descriptor, depth + 1));
+        break;
     case PROTOBUF_C_TYPE_STRING:
     case PROTOBUF_C_TYPE_BYTES: write_bytes(out, member->id, draw_word(random, owner)); break;
     case PROTOBUF_C_TYPE_FLOAT:

@@ -17,6 +17,17 @@ static void save_seed(str seed) {
     save_file(spell("%s/seed-%zu", seed_folder, count++), seed);
 }
 
+void describe_report(const char **kind, const char **message, const char **file, unsigned *line, unsigned *column,
+                     char **address) __asm__("__ubsan_get_current_report_data");
+void on_report(void) __asm__("__ubsan_on_report");
+
+/* NULL + 0 is printed, and is no fault: GCC and Clang both define it. */
+__attribute__((visibility("default"))) void on_report(void) {
+    const char *kind, *message, *file;
+    describe_report(&kind, &message, &file, &(unsigned){0}, &(unsigned){0}, &(char *){0});
+    if (strcmp(kind, "nullptr-with-offset") != 0) require(false, spell("%s in %s", message, file));
+}
+
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     (void)count;
     const char *name = find_flag(*arguments, "--target=");

@@ -15,8 +15,14 @@
 /* The clock counts CPU time, so that a busy machine changes nothing. */
 enum { MEMORY_BYTES = 64 << 20, TICK_MICROSECONDS = 250000, MOST_TICKS = 40, MOST_ROWS_READ = 10000, ROWS_SHOWN = 50 };
 
-const fuzz_target *const FUZZ_TARGETS[] = {&SQL_TARGET,     &PARQUET_TARGET, &CSV_TARGET,   &JSON_TARGET,
-                                           &VARIANT_TARGET, &ARROW_TARGET,   &DELTA_TARGET, &CHECKPOINT_TARGET,
+const fuzz_target *const FUZZ_TARGETS[] = {&SQL_TARGET,
+                                           &PARQUET_TARGET,
+                                           &CSV_TARGET,
+                                           &JSON_TARGET,
+                                           &VARIANT_TARGET,
+                                           &ARROW_TARGET,
+                                           &DELTA_TARGET,
+                                           &CHECKPOINT_TARGET,
 #ifdef FUZZ_CONNECT
                                            &CONNECT_TARGET,
 #endif
@@ -100,7 +106,8 @@ void sandbox_close(void) {
 }
 
 void sandbox_run(str input) {
-    hitherto_connection *connection = box.watched = connect_within();
+    hitherto_connection *connection = connect_within();
+    box.watched = connection;
     set_clock(TICK_MICROSECONDS);
     box.target->run(connection, input);
     set_clock(0);

@@ -109,7 +109,8 @@ status time_index_lay_out(ctx *cx, arena *scope, const key_extent *extents, size
     TRY(ALLOCATE(scope, out->runs, out->key_count));
     out->cell_count = lay_out_runs(extents, out);
     TRY(ALLOCATE(scope, out->cell_starts, out->cell_count + 1));
-    TRY(ALLOCATE(scope, out->times, out->entry_count + 1));
+    /* Searches read past the last time, which must not reach what another thread is writing. */
+    TRY(ALLOCATE(scope, out->times, out->entry_count + 1 + ARENA_READ_SLACK / sizeof *out->times));
     TRY(ALLOCATE(scope, out->tags, out->entry_count + 1));
     out->cell_starts[0] = 0;
     out->times[out->entry_count] = INT64_MIN;

@@ -1,5 +1,7 @@
 #include "function/aggregate/distinct_values.h"
 
+#include "base/pacing.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -47,6 +49,7 @@ static status grow_slots(const aggregation *in, distinct_values *set, type t) {
     TRY(NEW(in->scope, set->slots, set->slot_count));
     for (size_t i = 0; i < set->values.count; i++) {
         uint32_t *slot;
+        TRY(check_interrupt_at(in->cx, i));
         TRY(find_slot(&in->cx->scratch, set, t, &set->values.items[i], &slot));
         *slot = (uint32_t)i + 1;
     }

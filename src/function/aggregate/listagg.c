@@ -1,4 +1,5 @@
 /* listagg.c: joins strings, optionally in an order of their own. */
+#include "base/pacing.h"
 #include "function/aggregate/ordered_rows.h"
 #include "function/aggregate/parameters.h"
 
@@ -14,6 +15,7 @@ static status join_strings(const aggregation *in, void *state, datum *out) {
     TRY(ordered_rows_sort(in, rows));
     text joined = {.scope = &in->cx->scratch};
     for (size_t i = 0; i < rows->count; i++) {
+        TRY(check_interrupt_at(in->cx, i));
         if (i > 0) text_append(&joined, *delimiter);
         text_append(&joined, rows->items[i].operands->bytes);
         if (joined.size > MAX_VALUE_BYTES)

@@ -1,5 +1,6 @@
 #include "function/aggregate/rank_tree.h"
 
+#include "base/pacing.h"
 #include "column/datum.h"
 
 #include "base/sorting.h"
@@ -27,6 +28,7 @@ status rank_tree_init(ctx *cx, arena *scope, const weighted_value *values, size_
         order[i] = (coded_index){double_order_code(values[i].value), i};
     TRY(sort_items(cx, order, count, sizeof *order, compare_codes, NULL));
     for (size_t place = 0; place < count; place++) {
+        TRY(check_interrupt_at(cx, place));
         out->sorted[place] = values[order[place].index].value;
         out->places[order[place].index] = (uint32_t)place;
     }

@@ -1,4 +1,5 @@
 /* array_order.c: sorts arrays, always stably, and finds their least and greatest elements. */
+#include "base/pacing.h"
 #include "function/collection/element_type.h"
 #include "function/collection/lambda.h"
 #include "function/comparison.h"
@@ -38,22 +39,24 @@ static void insertion_sort(const ordering *order, uint32_t *rows, size_t count) 
     }
 }
 
-static void merge_sort(const ordering *order, uint32_t *rows, size_t count, uint32_t *spare) {
+static status merge_sort(ctx *cx, const ordering *order, uint32_t *rows, size_t count, uint32_t *spare) {
     enum { SHORT_RUN = 16 };
     if (count <= SHORT_RUN) {
         insertion_sort(order, rows, count);
-        return;
+        return OK;
     }
     size_t half = count / 2;
-    merge_sort(order, rows, half, spare);
-    merge_sort(order, rows + half, count - half, spare);
+    TRY(merge_sort(cx, order, rows, half, spare));
+    TRY(merge_sort(cx, order, rows + half, count - half, spare));
     memcpy(spare, rows, half * sizeof *rows);
     for (size_t left = 0, right = half, next = 0; left < half; next++) {
+        TRY(check_interrupt_at(cx, next));
         bool takes_right = right < count && comes_before(order, rows[right], spare[left]);
         rows[next] = takes_right ? rows[right] : spare[left];
         right += takes_right;
         left += !takes_right;
     }
+    return OK;
 }
 
 typedef struct sorting {
@@ -75,7 +78,7 @@ static status pick_sorted(picker *p, size_t row) {
     if (has_nulls && how->nulls_first) pick_where_null(p, range, true);
     size_t start = p->count;
     pick_where_null(p, range, false);
-    merge_sort(&how->order, p->rows + start, p->count - start, how->spare);
+    TRY(merge_sort(p->in->cx, &how->order, p->rows + start, p->count - start, how->spare));
     if (has_nulls && !how->nulls_first) pick_where_null(p, range, true);
     return OK;
 }

@@ -1,4 +1,5 @@
 /* array_set.c: what arrays contain, and arrays as sets. Results keep the order in which elements first appear. */
+#include "base/pacing.h"
 #include "function/collection/element_set.h"
 #include "function/collection/element_type.h"
 #include "function/comparison.h"
@@ -62,17 +63,21 @@ static status bind_two_sets(binding *b) {
     return bind_require_order(b, shared);
 }
 
-static status add_all(element_set *set, list_range range, size_t more_to_come) {
+static status add_all(ctx *cx, element_set *set, list_range range, size_t more_to_come) {
     TRY(element_set_reset(set, range.count + more_to_come));
-    for (uint32_t at = range.start; at < range.start + range.count; at++)
+    for (uint32_t at = range.start; at < range.start + range.count; at++) {
+        TRY(check_interrupt_at(cx, at));
         element_set_add(set, at);
+    }
     return OK;
 }
 
 static status pick_new_members(picker *p, element_set *seen, list_range range) {
     TRY(pick_reserve(p, range.count));
-    for (uint32_t at = range.start; at < range.start + range.count; at++)
+    for (uint32_t at = range.start; at < range.start + range.count; at++) {
+        TRY(check_interrupt_at(p->in->cx, at));
         if (element_set_add(seen, at) == NO_ROW) pick(p, at);
+    }
     return OK;
 }
 
@@ -89,18 +94,20 @@ static status pick_union(picker *p, size_t row) {
 
 static status pick_difference(picker *p, size_t row) {
     list_range left = list_at(&p->lists[0], row);
-    TRY(add_all(p->state, list_at(&p->lists[1], row), left.count));
+    TRY(add_all(p->in->cx, p->state, list_at(&p->lists[1], row), left.count));
     return pick_new_members(p, p->state, left);
 }
 
 static status pick_intersection(picker *p, size_t row) {
     element_set *right = p->state, *seen = right + 1;
     list_range left = list_at(&p->lists[0], row);
-    TRY(add_all(right, list_at(&p->lists[1], row), 0));
+    TRY(add_all(p->in->cx, right, list_at(&p->lists[1], row), 0));
     TRY(element_set_reset(seen, left.count));
     TRY(pick_reserve(p, left.count));
-    for (uint32_t at = left.start; at < left.start + left.count; at++)
+    for (uint32_t at = left.start; at < left.start + left.count; at++) {
+        TRY(check_interrupt_at(p->in->cx, at));
         if (element_set_find(right, at) != NO_ROW && element_set_add(seen, at) == NO_ROW) pick(p, at);
+    }
     return OK;
 }
 
@@ -148,7 +155,7 @@ static status overlap(const invocation *in, vector *out) {
     for (size_t row = 0; row < in->count; row++) {
         list_range left = list_at(&lists[0], row), right = list_at(&lists[1], row);
         bool found = false;
-        TRY(add_all(&right_set, right, 0));
+        TRY(add_all(in->cx, &right_set, right, 0));
         for (uint32_t at = left.start; at < left.start + left.count && !found; at++)
             found = !vector_is_null(lists->children, at) && element_set_find(&right_set, at) != NO_ROW;
         bool has_null = list_has_null(&lists[0], row) || list_has_null(&lists[1], row);

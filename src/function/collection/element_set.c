@@ -15,6 +15,7 @@ static status equality_codes(ctx *cx, const vector *flat, const int64_t **out) {
     TRY(ALLOCATE(&cx->scratch, ids, flat->count));
     for (size_t start = 0; start < flat->count; start += MAX_BATCH_ROWS) {
         vector part;
+        if (start > 0) TRY(check_interrupt(cx));
         TRY(vector_slice(&cx->scratch, flat, start, size_min(MAX_BATCH_ROWS, flat->count - start), &part));
         TRY(key_table_add(cx, table, &part, part.count, ids + start));
     }
