@@ -70,6 +70,10 @@ MUST_USE status file_commit(ctx *cx, new_file *target);
 /* The same, unless something has that name by now: then `*published` is false, and the file stays hidden. */
 MUST_USE status file_publish(ctx *cx, new_file *target, bool *published);
 
+/* For many files that nothing refers to yet: they are named at once, and synced together, so that no writer waits. */
+MUST_USE status file_name_unsynced(ctx *cx, new_file *target);
+MUST_USE status path_sync_files(ctx *cx, str_list paths);
+
 /* Makes the folder and any that are missing above it, and syncs their names. */
 MUST_USE status path_make_folders(ctx *cx, str folder);
 

@@ -119,14 +119,34 @@ static status prepare_to_name(ctx *cx, const new_file *target, const char **fold
     return check_interrupt(cx);
 }
 
-status file_commit(ctx *cx, new_file *target) {
-    const char *folder = "";
-    TRY(prepare_to_name(cx, target, &folder));
+status file_name_unsynced(ctx *cx, new_file *target) {
     if (fault_is_due(cx) ||
         access_rename(cx->runtime->access, target->temporary_path.data, target->final_path.data, 0) != 0)
         return fail_writing(cx, target);
     target->temporary_path = (str){0};
+    return OK;
+}
+
+status file_commit(ctx *cx, new_file *target) {
+    const char *folder = "";
+    TRY(prepare_to_name(cx, target, &folder));
+    TRY(file_name_unsynced(cx, target));
     return sync_name(cx, folder, target->path);
+}
+
+status path_sync_files(ctx *cx, str_list paths) {
+    arena_mark mark = arena_save(&cx->scratch);
+    for (size_t i = 0; i < paths.count; i++, arena_rewind(&cx->scratch, mark)) {
+        str path = paths.items[i];
+        const char *folder = "";
+        file *written;
+        TRY(file_open(cx, &cx->scratch, path, &written));
+        if (fault_is_due(cx) || fsync(written->descriptor) != 0) return fail_changing(cx, "write", path);
+        if (i + 1 < paths.count && str_equal(path_folder(path), path_folder(paths.items[i + 1]))) continue;
+        TRY(name_folder_of(cx, path, &folder));
+        TRY(sync_name(cx, folder, path));
+    }
+    return OK;
 }
 
 /* Unlike rename, link never replaces. The hidden name goes when the file's scope ends. */

@@ -136,7 +136,7 @@ def test_a_key_that_was_deleted_by_hand_starts_afresh(tmp_path):
     db.sql("DELETE FROM t WHERE id = 1")
     deliver(tmp_path / "in", [(1, 5, "Bern", 0, False)])
     db.sql(statement(tmp_path / "in", 2))
-    assert db.sql(ROWS).fetchall() == [(1, "Bern", 0, 5, None), (2, "Oslo", 2, 1, None)]
+    assert same_rows(db.sql(ROWS).fetchall(), [(1, "Bern", 0, 5, None), (2, "Oslo", 2, 1, None)])
 
 
 def test_a_new_column_that_is_not_tracked_is_added(tmp_path):

@@ -46,6 +46,7 @@ typedef struct delta_table {
     int64_t version;                /* DELTA_NO_VERSION while there is no table in the folder */
     const delta_metadata *metadata; /* absent likewise; a different pointer after each change */
     struct delta_state *state;
+    bool defers_syncs; /* whoever writes files syncs them, before any commit names them */
 } delta_table;
 
 /* snapshot.c. The table lives until `scope` ends. It need not exist: its first commit creates it. */

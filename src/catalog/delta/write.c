@@ -15,6 +15,7 @@ struct delta_writer {
     file_writer base;
     str folder;
     const delta_metadata *metadata;
+    bool defers_syncs;
     file_request request; /* the columns that files hold */
     index_list stored_columns;
     arena *results;
@@ -66,7 +67,7 @@ static status write_parquet(ctx *cx, arena *scope, const delta_writer *writer, b
     TRY(parquet_create_writer(cx, scope, &writer->request, target, &parquet));
     if (!property_is_true(writer->metadata, "delta.enableVariantShredding")) parquet->begin = NULL;
     TRY(file_writer_run(cx, scope, parquet, rows));
-    TRY(file_commit(cx, target));
+    TRY(writer->defers_syncs ? file_name_unsynced(cx, target) : file_commit(cx, target));
     out->size = (int64_t)target->size;
     out->row_count = (int64_t)store.row_count;
     out->modified = microseconds_now() / MICROSECONDS_PER_MILLISECOND;
@@ -255,7 +256,8 @@ status delta_writer_create(ctx *cx, arena *scope, const delta_table *target, con
     delta_writer *writer;
     TRY(NEW(scope, writer, 1));
     size_t part_rows = metadata->partitions.count ? PARTITIONED_PART_ROWS : DELTA_FILE_ROWS;
-    *writer = (delta_writer){{part_rows, 1, .encode = encode, .append = append}, target->folder, metadata};
+    *writer = (delta_writer){
+        {part_rows, 1, .encode = encode, .append = append}, target->folder, metadata, target->defers_syncs};
     for (size_t i = 0; i < metadata->stored.count; i++) {
         if (is_partition_column(metadata, i)) continue;
         TRY(PUSH(scope, &writer->stored_columns, i));

@@ -209,7 +209,8 @@ static status add_values(ctx *cx, chunk_writer *writer, const vector *values) {
         writer->value_count += slice.count;
         writer->page_values += slice.count;
         if (!writer->known) TRY(vector_flatten(&cx->scratch, &slice, &slice));
-        if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES) extremes_add(cx, &writer->page_extremes, &slice);
+        if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES)
+            extremes_add(cx, &writer->page_extremes, &slice);
         TRY(writer->known ? add_indices(cx, writer, &slice) : add_plain(cx, writer, slice, &writer->values));
     }
     return OK;
@@ -276,6 +277,24 @@ static status write_pages(ctx *cx, chunk_writer writer, const file_part *part, i
     return extremes_describe(writer.space.scope, &writer.extremes, statistics);
 }
 
+/* Sorted integers that seldom repeat are smaller as differences, which also need no hashing. Goes by the first batch.
+ */
+static status climbs_steadily(ctx *cx, const written_leaf *leaf, const file_part *part, bool *out) {
+    *out = false;
+    if (part->batches.count == 0) return OK;
+    const vector *column = &part->batches.items[0].columns[leaf->column];
+    if (!type_is_integral(column->type) && !type_is_datetime(column->type)) return OK;
+    const int64_t *values;
+    size_t rises = 0;
+    TRY(vector_as_int64(&cx->scratch, column, &values));
+    for (size_t i = 1; i < column->count; i++) {
+        if (vector_is_null(column, i) || vector_is_null(column, i - 1) || values[i] < values[i - 1]) return OK;
+        rises += values[i] > values[i - 1];
+    }
+    *out = rises >= MAX_BATCH_ROWS / 8;
+    return OK;
+}
+
 status chunk_write(ctx *cx, encoding_space space, codec method, const written_leaf *leaf, const file_part *part,
                    written_chunk *out) {
     physical_type physical = leaf->physical;
@@ -283,7 +302,9 @@ status chunk_write(ctx *cx, encoding_space space, codec method, const written_le
     writer.page_extremes = writer.extremes;
     arena *buffers;
     TRY(arena_children(&cx->scratch, 1, &buffers));
-    if (physical != PHYSICAL_BOOLEAN && physical != PHYSICAL_FIXED_BYTES) {
+    bool climbs;
+    TRY(climbs_steadily(cx, leaf, part, &climbs));
+    if (physical != PHYSICAL_BOOLEAN && physical != PHYSICAL_FIXED_BYTES && !climbs) {
         arena_mark mark = arena_save(space.scope);
         status outcome = write_pages(cx, writer, part, ENCODING_RLE_DICTIONARY, buffers);
         if (outcome != STOP) return outcome;

@@ -113,6 +113,7 @@ static int compare_shards(const void *a, const void *b) {
 
 status shards_open(ctx *cx, arena *scope, const event_layout *layout, const delta_table *target, sharded_table *out) {
     *out = (sharded_table){scope, layout, {*target, *target}};
+    out->tables[SIDE_TARGET].defers_syncs = out->tables[SIDE_LEDGER].defers_syncs = true;
     shard_finder finder = {out};
     delta_file_list files;
     TRY(define_ledger(cx, out));
@@ -153,22 +154,34 @@ static status write_list(ctx *cx, const sharded_table *self) {
     return file_commit(cx, list);
 }
 
+static status locate_files(ctx *cx, arena *scope, const delta_table *owner, delta_file_list files, str_list *out) {
+    for (size_t i = 0; i < files.count; i++) {
+        str path;
+        TRY(delta_locate(cx, scope, owner->folder, files.items[i]->uri, &path));
+        TRY(PUSH(scope, out, path));
+    }
+    return OK;
+}
+
 status shards_describe_change(ctx *cx, const sharded_table *self, delta_change *change) {
     delta_file_list new_ledger = {0};
     change->removed = self->replaced[SIDE_TARGET];
     TRY(list_files(self, SIDE_TARGET, true, &change->added));
     TRY(list_files(self, SIDE_LEDGER, true, &new_ledger));
+    str_list paths = {0};
+    TRY(locate_files(cx, self->scope, &self->tables[SIDE_TARGET], change->added, &paths));
+    TRY(locate_files(cx, self->scope, &self->tables[SIDE_LEDGER], new_ledger, &paths));
+    TRY(path_sync_files(cx, paths));
     if (new_ledger.count + self->replaced[SIDE_LEDGER].count == 0) return OK;
     change->counter = self->ledger_name;
     return write_list(cx, self);
 }
 
 status shard_remove_files(ctx *cx, const delta_table *owner, delta_file_list files) {
-    for (size_t i = 0; i < files.count; i++) {
-        str path;
-        TRY(delta_locate(cx, &cx->scratch, owner->folder, files.items[i]->uri, &path));
-        TRY(path_remove(cx, path));
-    }
+    str_list paths = {0};
+    TRY(locate_files(cx, &cx->scratch, owner, files, &paths));
+    for (size_t i = 0; i < paths.count; i++)
+        TRY(path_remove(cx, paths.items[i]));
     return OK;
 }
 

@@ -93,9 +93,45 @@ static status load_ledger(rewrite *self) {
 
 static status load_changes(rewrite *self) {
     size_t first = self->events.count;
-    for (size_t i = 0; !self->task->are_rows && i < self->task->incoming.count; i++)
-        TRY(PUSH(self->work, &self->events, self->task->incoming.items[i]));
+    for (size_t i = 0; !self->task->are_rows && i < self->task->incoming.count; i++) {
+        const batch *changes = &self->task->incoming.items[i];
+        vector *columns;
+        TRY(add_events(self, changes->count, &columns));
+        memcpy(columns, changes->columns, changes->width * sizeof *columns);
+    }
     return refs_of_batches(self->work, self->events, first, self->events.count, &self->job.changes);
+}
+
+static status append_entries(const rewrite *self, vector *values, str_list *entries) {
+    uint32_t *indices;
+    TRY(ALLOCATE(self->work, indices, values->count));
+    for (size_t row = 0; row < values->count; row++) {
+        bool is_null = vector_is_null(values, row);
+        indices[row] = is_null ? 0 : (uint32_t)entries->count;
+        if (!is_null) TRY(PUSH(self->work, entries, vector_str(values, row)));
+    }
+    values->data = indices;
+    return OK;
+}
+
+/* If the old rows have a dictionary, the other events' strings are added to it. The column then stays a dictionary as
+ * it is gathered, and the writer hashes each entry and not each row. */
+static status extend_dictionary(const rewrite *self, size_t position) {
+    const vector *first = &self->events.items[0].columns[position];
+    if (first->form != FORM_DICTIONARY) return OK;
+    const dictionary *old = first->dictionary;
+    str_list entries = {(str *)old->entries, old->count, old->count}; /* full, so they are copied to grow */
+    dictionary *wider;
+    TRY(NEW(self->work, wider, 1));
+    for (size_t i = 0; i < self->events.count; i++) {
+        vector *values = &self->events.items[i].columns[position];
+        if (values->form != FORM_DICTIONARY || values->dictionary->serial != old->serial)
+            TRY(append_entries(self, values, &entries));
+        values->form = FORM_DICTIONARY;
+        values->dictionary = wider;
+    }
+    *wider = (dictionary){next_serial(self->cx), entries.count, entries.items, .stable = true};
+    return OK;
 }
 
 static status find_range(const rewrite *self, ref_list events, str start, str end, size_t *first, size_t *last) {
@@ -182,6 +218,8 @@ status shard_rewrite(ctx *cx, arena *scope, const sharded_table *table, rewrite_
     TRY(load_rows(&self));
     TRY(load_ledger(&self));
     TRY(load_changes(&self));
+    for (size_t i = 0; i < self.layout->width && self.events.count > 0; i++)
+        TRY(extend_dictionary(&self, i));
     TRY(store_create(cx, self.work, self.events, &self.job.store));
     for (ref_list *old = self.job.old; old < self.job.old + SIDES; old++) {
         size_t first, last;

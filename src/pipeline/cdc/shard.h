@@ -58,8 +58,8 @@ MUST_USE status shards_open(ctx *cx, arena *scope, const event_layout *layout, c
 MUST_USE status shard_tag_files(arena *scope, str start, delta_file_list files);
 MUST_USE status shard_remove_files(ctx *cx, const delta_table *owner, delta_file_list files);
 
-/* The first stores the ledger's next version, and completes the change that will put it in force. The second removes
- * all but what `self`, freshly opened, needs; the third only what the change has made useless. */
+/* The first syncs the new files, stores the ledger's next version, and completes the change that will put it in force.
+ * The second removes all but what `self`, freshly opened, needs; the third only what the change has made useless. */
 MUST_USE status shards_describe_change(ctx *cx, const sharded_table *self, delta_change *change);
 MUST_USE status ledger_sweep(ctx *cx, const sharded_table *self);
 MUST_USE status ledger_drop_replaced(ctx *cx, const sharded_table *self);
