@@ -61,6 +61,7 @@ bool channel_open(int socket, SSL_CTX *tls, int stop, int64_t deadline, channel 
 
 void channel_close(channel *self) {
     SSL_free(self->tls);
+    OPENSSL_thread_stop(); /* a detached thread may end too late to free its own state */
     (void)close(self->socket);
 }
 
