@@ -19,7 +19,7 @@ class Server:
     """While it runs, pyspark.sql.functions makes the columns of Spark Connect, as it does after builder.remote()."""
 
     def __init__(self, *arguments: object) -> None:
-        command = [SHELL, "serve", "--port", "0", "--rest-port", "0", "--conf", "spark.sql.session.timeZone=UTC"]
+        command = [SHELL, "serve", "--port", "0", "--http-port", "0", "--conf", "spark.sql.session.timeZone=UTC"]
         self.process = subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
         self.port = int(re.findall(r":(\d+)", self.process.stdout.readline())[-1])

@@ -11,7 +11,7 @@ static const char USAGE[] =
     "\n"
     "  --host ADDRESS             listen there, not on 127.0.0.1; any but loopback needs a token and TLS\n"
     "  --port N                   for Spark Connect; 15002 by default, and 0 for any that is free\n"
-    "  --rest-port N              for REST and metrics; 4040 by default, 0 for any, and off for none\n"
+    "  --http-port N              for REST and metrics; 4040 by default, 0 for any, and off for none\n"
     "  --token-file FILE          let in only clients that give the token in this file\n"
     "  --tls-cert FILE            a certificate chain in PEM\n"
     "  --tls-key FILE             its key\n"
@@ -72,8 +72,8 @@ static status apply_option(ctx *cx, arena *scope, str name, const char *value, c
         return OK;
     }
     if (str_is(name, "--port")) return read_port(cx, value, &out->port);
-    if (str_is(name, "--rest-port")) out->rest_port = NULL;
-    if (str_is(name, "--rest-port")) return strcmp(value, "off") == 0 ? OK : read_port(cx, value, &out->rest_port);
+    if (str_is(name, "--http-port")) out->rest_port = NULL;
+    if (str_is(name, "--http-port")) return strcmp(value, "off") == 0 ? OK : read_port(cx, value, &out->rest_port);
     if (str_is(name, "--allow-dir")) return PUSH(scope, &out->folders, str_of(value));
     if (str_is(name, "--allow-broker")) return PUSH(scope, &out->brokers, str_of(value));
     if (str_is(name, "--memory-limit"))

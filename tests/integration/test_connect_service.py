@@ -340,6 +340,6 @@ def test_unsafe_starts_are_refused(secrets):
         (["--token-file", secrets / "short"], "at least 16"),
         (["--memory-limit", "lots"], "must be a size"),
     ]:
-        command = [SHELL, "serve", "--port", "0", "--rest-port", "off", *arguments]
+        command = [SHELL, "serve", "--port", "0", "--http-port", "off", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, timeout=20)
         assert (done.returncode, complaint in done.stderr) == (1, True)
