@@ -41,7 +41,8 @@ def apply_auto_cdc(warehouse: Path, inbox: Path) -> None:
     with hitherto.connect(warehouse=warehouse) as db:
         db.sql(
             """CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM read_files(:inbox, format => 'parquet')
-            KEYS (id) SEQUENCE BY seq APPLY AS DELETE WHEN deleted COLUMNS * EXCEPT (seq, deleted) STORED AS SCD TYPE 2""",
+            KEYS (id) SEQUENCE BY seq APPLY AS DELETE WHEN deleted COLUMNS * EXCEPT (seq, deleted)
+            STORED AS SCD TYPE 2""",
             args={"inbox": str(inbox)},
         )
 

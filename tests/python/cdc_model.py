@@ -60,7 +60,8 @@ def deliver(folder, events):
 
 def statement(folder, scd_type, key="k", clauses="", options=""):
     return f"""CREATE STREAMING TABLE t {clauses} FLOW AUTO CDC
-        FROM (SELECT {key} AS id, * FROM STREAM read_files('{folder}', format => 'parquet', schema => '{SCHEMA}'{options}))
+        FROM (SELECT {key} AS id, *
+              FROM STREAM read_files('{folder}', format => 'parquet', schema => '{SCHEMA}'{options}))
         KEYS (id) SEQUENCE BY seq APPLY AS DELETE WHEN deleted COLUMNS * EXCEPT (seq, deleted)
         STORED AS SCD TYPE {scd_type} {"TRACK HISTORY ON (city)" if scd_type == 2 else ""}"""
 

@@ -33,6 +33,10 @@ QUERIES = {
     "processor": "SELECT * FROM counted",
 }
 
+# Sequences come out of order, so the second half splits runs of the first, and meets deletes that came early.
+AUTO_CDC = """CREATE STREAMING TABLE history FLOW AUTO CDC FROM (SELECT id, k, v, v > 2 AS is_high FROM STREAM l)
+    KEYS (k) SEQUENCE BY id * 7 % 41 APPLY AS DELETE WHEN id % 6 = 0 STORED AS SCD TYPE 2 TRACK HISTORY ON (is_high)"""
+
 
 class Counter:
     def init(self, handle):
@@ -62,7 +66,8 @@ def run_queries(db, folder):
         output_schema="k STRING, n INT",
         time_mode="EventTime",
     )
-    results = {}
+    db.sql(AUTO_CDC)
+    results = {"history": db.sql("FROM history ORDER BY k, __START_AT").fetchall()}
     for name, sql in QUERIES.items():
         batches = []
         result = db.sql(f"SELECT CAST(struct(*) AS STRING) FROM ({sql})")

@@ -156,7 +156,7 @@ def create_auto_cdc_flow(
     track_history_except_column_list: Names = None,
     spark_conf: Options = None,
 ) -> None:
-    """Applies the changes in `source` to a streaming table. `sequence_by` and `apply_as_deletes` are SQL expressions."""
+    """Applies the changes in `source` to a streaming table. `sequence_by` and `apply_as_deletes` are SQL text."""
     if stored_as_scd_type not in (None, 1, 2, "1", "2"):
         raise ValueError(f"stored_as_scd_type is 1 or 2, not {stored_as_scd_type!r}.")
     columns = (column_list, except_column_list, track_history_column_list, track_history_except_column_list)
