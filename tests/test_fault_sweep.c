@@ -25,13 +25,13 @@ static const char *const OPERATORS[] = {
     "SELECT * FROM l LEFT ASOF JOIN r MATCH_CONDITION (l.t > r.t) USING (k)",
     "SELECT * FROM l ASOF JOIN r MATCH_CONDITION (l.t NEAREST r.t) TOLERANCE 3 USING (k)",
     "SELECT n, bid FROM l ASOF JOIN r MATCH_CONDITION (l.t NEAREST r.t EXCLUDE EQUAL) ON n % 5 < r.t % 9",
-    "SELECT * FROM l WINDOW JOIN r MATCH_CONDITION (r.t BETWEEN l.t - 4 AND l.t + 4) INCLUDE PREVAILING USING (k)"
-    " AGGREGATE (sum(bid) AS total, max(bid) AS high, percentile(bid, 0.5) AS middle)",
+    ("SELECT * FROM l WINDOW JOIN r MATCH_CONDITION (r.t BETWEEN l.t - 4 AND l.t + 4) INCLUDE PREVAILING USING (k)"
+     " AGGREGATE (sum(bid) AS total, max(bid) AS high, percentile(bid, 0.5) AS middle)"),
     "SELECT * FROM r RESAMPLE (t EVERY 2 PARTITION BY k FILL LINEAR)",
     "SELECT count(*), sum(n) FROM l FULL JOIN r USING (k, t)",
     "SELECT count(*) FROM l LEFT JOIN r ON l.t < r.t",
-    "SELECT k, count(DISTINCT t), first(t), listagg(string(n)) WITHIN GROUP (ORDER BY n), approx_percentile(n, 0.5)"
-    " FROM l GROUP BY ROLLUP (k)",
+    ("SELECT k, count(DISTINCT t), first(t), listagg(string(n)) WITHIN GROUP (ORDER BY n), approx_percentile(n, 0.5)"
+     " FROM l GROUP BY ROLLUP (k)"),
     "SELECT t, rank() OVER w, sum(t) OVER w, lag(n) OVER (PARTITION BY k ORDER BY n) FROM l WINDOW w AS (ORDER BY t)",
     "SELECT n, row_number() OVER (ORDER BY n) FROM (SELECT * FROM l ORDER BY k DESC, n LIMIT 30 OFFSET 5)",
     "SELECT k, count(*) FROM l GROUP BY k, session_window(timestamp_seconds(t), '3 seconds')",

@@ -7,6 +7,7 @@ enum { SEED_COUNT = 1500, SEED_DEPTH = 4, RELATION_SQL_FIELD = 10, EXPRESSION_AT
 
 static void run_plan(hitherto_connection *connection, str input) {
     static server host = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    host.rules.budget = fuzz_scope()->budget;
     session owner = {&host, .connection = connection};
     request asked = {&host, .session = &owner};
     hitherto_result *result;
@@ -14,6 +15,7 @@ static void run_plan(hitherto_connection *connection, str input) {
         require(describe_result(fuzz_scope(), result, &(DataType *){0}) != ERR_INTERNAL_ERROR, "no schema");
         (void)read_result(result);
     }
+    artifacts_clear(&owner);
     remove_tree(".");
 }
 
