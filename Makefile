@@ -5,7 +5,7 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config tzdata libbrotli-dev libcctz-
 	libmicrohttpd-dev libnghttp2-dev libprotobuf-c-dev libssl-dev protobuf-c-compiler
 PYTHON_PACKAGES := python3-dev python3-venv
 JAVA_PACKAGES := default-jdk-headless maven openssl
-INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect]==4.3.0
+INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect,pipelines]==4.3.0
 FUZZ_PACKAGES := clang libclang-rt-dev llvm
 LINT_PACKAGES := clang-format clang-tidy
 
