@@ -173,7 +173,8 @@ static void test_failures_lose_and_repeat_nothing(const char *folder) {
     hitherto_stream_options options = {
         {"delta", &(hitherto_option){"path", table}, 1}, .trigger = "available-now", .checkpoint = state};
     for (int file = 0; file < FILES; file++) {
-        expect_answer(connection, "", test_format("COPY (SELECT * FROM range(%d)) TO '%s/%d.csv'", 40 * (file + 1), folder, file));
+        expect_answer(connection, "",
+                      test_format("COPY (SELECT * FROM range(%d)) TO '%s/%d.csv'", 40 * (file + 1), folder, file));
         size_t countdown = 1;
         while (!run_short_of_memory(values, &options, countdown))
             countdown += 1 + (size_t)file;

@@ -136,7 +136,8 @@ static PyObject *launch(const result_handle *handle, const hitherto_stream_optio
 
 /* A sink with neither a name nor a callback is an Arrow stream. Gives the query, and that stream or None. */
 static PyObject *launch_with_rows(const result_handle *handle, hitherto_stream_options *options, PyObject *arguments) {
-    if (options->sink.name || options->sink.take) return Py_BuildValue("NO", launch(handle, options, arguments), Py_None);
+    if (options->sink.name || options->sink.take)
+        return Py_BuildValue("NO", launch(handle, options, arguments), Py_None);
     PyObject *rows = stream_capsule_create(&options->sink.rows);
     PyObject *query = rows ? launch(handle, options, arguments) : NULL;
     PyObject *both = NULL;

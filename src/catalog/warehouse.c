@@ -226,7 +226,8 @@ static status remove_dropped(ctx *cx, str folder) {
 status warehouse_drop(ctx *cx, const catalog_entry *entry) {
     str uuid, aside;
     TRY(random_uuid(cx, &cx->scratch, &uuid));
-    TRY(str_format(&cx->scratch, &aside, "%.*s" DROPPED_PREFIX "%s", STR_ARGS(path_folder(entry->stored_at)), uuid.data));
+    TRY(str_format(&cx->scratch, &aside, "%.*s" DROPPED_PREFIX "%s", STR_ARGS(path_folder(entry->stored_at)),
+                   uuid.data));
     TRY(path_rename(cx, entry->stored_at, aside));
     return remove_dropped(cx, path_folder(entry->stored_at));
 }

@@ -18,8 +18,8 @@ status leniency_of(ctx *cx, const file_request *request, const char *format, len
 static bool forgive(ctx *cx, leniency allowed, status outcome) {
     bool is_corrupt =
         outcome == ERR_FAILED_READ_FILE__CANNOT_READ_FILE_FOOTER || outcome == ERR_FAILED_READ_FILE__NO_HINT;
-    bool is_forgiven = is_corrupt ? allowed.skips_corrupt
-                                  : allowed.skips_missing && outcome == ERR_FAILED_READ_FILE__FILE_NOT_EXIST;
+    bool is_forgiven =
+        is_corrupt ? allowed.skips_corrupt : allowed.skips_missing && outcome == ERR_FAILED_READ_FILE__FILE_NOT_EXIST;
     if (is_forgiven) cx->error.code = OK;
     return is_forgiven;
 }

@@ -35,7 +35,7 @@ enum {
     FN_NEVER_FAILS = 1 << 7,      /* so the optimiser may compute it for more rows than the query does */
     FN_INTERNAL = 1 << 8,         /* not callable from SQL, and not in the manual */
     FN_DIVIDES = 1 << 9,          /* the second argument is computed first, as Spark does with a divisor */
-    FN_READS_CLOCK = 1 << 10, /* constant in a statement, but on a stream only in each step */
+    FN_READS_CLOCK = 1 << 10,     /* constant in a statement, but on a stream only in each step */
 };
 
 /* What `bind` may use and change. */

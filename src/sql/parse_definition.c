@@ -71,9 +71,7 @@ status parse_create_clauses(parser *p, ast_statement *out) {
         } else if (skip(p, "LOCATION")) {
             TRY(parse_string(p, &path.value));
             TRY(PUSH(p->scope, &out->options, path));
-        } else if (looking_at(p, "CLUSTER BY") && out->kind == STATEMENT_PIPELINE) {
-            return OK;
-        } else if (looking_at(p, "CLUSTER BY") || looking_at(p, "CLUSTERED BY")) {
+        } else if (looking_at(p, "CLUSTERED BY") || (looking_at(p, "CLUSTER BY") && out->kind != STATEMENT_PIPELINE)) {
             return fail_unsupported(p->cx, next_span(p), "clustered and bucketed tables");
         } else {
             return OK;

@@ -18,7 +18,8 @@ static const struct {
     const char *sql, *mode;
 } QUERIES[] = {
     {"SELECT window, k, count(*), avg(v), max(k), collect_list(v) FROM " TIMED "GROUP BY window(ts, '4 seconds'), k"},
-    {"SELECT k, percentile(v, 0.5), approx_percentile(v, 0.5), mode(v), collect_set(v) FROM " SOURCE " GROUP BY k", "update"},
+    {"SELECT k, percentile(v, 0.5), approx_percentile(v, 0.5), mode(v), collect_set(v) FROM " SOURCE " GROUP BY k",
+     "update"},
     {"SELECT approx_count_distinct(v), stddev(v), max_by(k, v), sum(v * 1.5), last(k) FROM " SOURCE, "complete"},
     {"SELECT k, session_window, sum(v) FROM " TIMED "GROUP BY k, session_window(ts, '4 seconds')"},
     {"SELECT * FROM " TIMED "DROP DUPLICATES (k, v) WITHIN WATERMARK"},
@@ -56,8 +57,8 @@ static bool run_query(hitherto_connection *connection, size_t choice) {
     hitherto_query *query = NULL;
     const char *sql = QUERIES[choice].sql;
     if (!tolerate(hitherto_sql(connection, sql, strlen(sql), &result))) return false;
-    bool has_run = tolerate(hitherto_start(result, &options, &query)) &&
-                   tolerate(hitherto_query_wait(query, -1, &(bool){false}));
+    bool has_run =
+        tolerate(hitherto_start(result, &options, &query)) && tolerate(hitherto_query_wait(query, -1, &(bool){false}));
     if (query) hitherto_query_free(query);
     hitherto_result_free(result);
     return has_run;
@@ -76,7 +77,8 @@ static void mend_checksums(char *bytes, size_t size) {
 static void resume_from(hitherto_connection *connection, str input) {
     size_t choice = take_choice(&input, COUNT_OF(QUERIES));
     uint64_t epoch = 0;
-    if (input.size >= PREAMBLE_BYTES + 2 * WORD_BYTES) memcpy(&epoch, input.data + PREAMBLE_BYTES + WORD_BYTES, WORD_BYTES);
+    if (input.size >= PREAMBLE_BYTES + 2 * WORD_BYTES)
+        memcpy(&epoch, input.data + PREAMBLE_BYTES + WORD_BYTES, WORD_BYTES);
     require(str_copy(fuzz_scope(), input, &input) == OK, "no memory");
     mend_checksums((char *)input.data, input.size);
     remove_tree("state");

@@ -9,7 +9,8 @@ enum { PART_COMMIT, PART_NEXT_COMMIT, PART_CHECKPOINT, PART_POINTER, PART_DELETI
 #define FIRST_COMMIT LOG "00000000000000000000.json"
 #define NEXT_COMMIT LOG "00000000000000000001.json"
 #define CHECKPOINT LOG "00000000000000000001.checkpoint.parquet"
-#define COLUMN(name, type) "{\\\"name\\\":\\\"" name "\\\",\\\"type\\\":\\\"" type "\\\",\\\"nullable\\\":true,\\\"metadata\\\":{}}"
+#define COLUMN(name, type)                                                                                             \
+    "{\\\"name\\\":\\\"" name "\\\",\\\"type\\\":\\\"" type "\\\",\\\"nullable\\\":true,\\\"metadata\\\":{}}"
 
 static const char DEFINITION[] =
     "{\"protocol\":{\"minReaderVersion\":3,\"minWriterVersion\":7,\"readerFeatures\":[\"deletionVectors\"],"
@@ -44,13 +45,14 @@ static void lay_table(str bitmap) {
     require(mkdir("t", S_IRWXU) == 0 && mkdir(LOG, S_IRWXU) == 0, LOG);
     save_file("t/rows.parquet", load_file("rows.parquet"));
     save_deletion_vector(bitmap);
-    save_file(FIRST_COMMIT,
-              str_of(spell("%s{\"add\":{\"path\":\"rows.parquet\",\"partitionValues\":{\"p\":\"2026-01-01\"},\"size\":%zu,"
-                           "\"modificationTime\":1,\"dataChange\":true,\"stats\":\"{\\\"numRecords\\\":9,"
-                           "\\\"minValues\\\":{\\\"id\\\":0},\\\"maxValues\\\":{\\\"id\\\":8,\\\"s\\\":\\\"8\\\"}}\","
-                           "\"deletionVector\":{\"storageType\":\"u\",\"pathOrInlineDv\":\"00000000000000000000\","
-                           "\"offset\":1,\"sizeInBytes\":%zu,\"cardinality\":2}}}\n",
-                           DEFINITION, load_file("rows.parquet").size, bitmap.size)));
+    save_file(
+        FIRST_COMMIT,
+        str_of(spell("%s{\"add\":{\"path\":\"rows.parquet\",\"partitionValues\":{\"p\":\"2026-01-01\"},\"size\":%zu,"
+                     "\"modificationTime\":1,\"dataChange\":true,\"stats\":\"{\\\"numRecords\\\":9,"
+                     "\\\"minValues\\\":{\\\"id\\\":0},\\\"maxValues\\\":{\\\"id\\\":8,\\\"s\\\":\\\"8\\\"}}\","
+                     "\"deletionVector\":{\"storageType\":\"u\",\"pathOrInlineDv\":\"00000000000000000000\","
+                     "\"offset\":1,\"sizeInBytes\":%zu,\"cardinality\":2}}}\n",
+                     DEFINITION, load_file("rows.parquet").size, bitmap.size)));
 }
 
 static void read_table(hitherto_connection *connection, str input) {

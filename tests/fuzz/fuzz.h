@@ -10,8 +10,8 @@ typedef struct fuzz_target {
     void (*set_up)(hitherto_connection *connection);     /* optional: writes the files that every input needs */
 } fuzz_target;
 
-extern const fuzz_target SQL_TARGET, PARQUET_TARGET, CSV_TARGET, JSON_TARGET, VARIANT_TARGET, ARROW_TARGET, DELTA_TARGET,
-    CHECKPOINT_TARGET, CONNECT_TARGET;
+extern const fuzz_target SQL_TARGET, PARQUET_TARGET, CSV_TARGET, JSON_TARGET, VARIANT_TARGET, ARROW_TARGET,
+    DELTA_TARGET, CHECKPOINT_TARGET, CONNECT_TARGET;
 extern const fuzz_target *const FUZZ_TARGETS[]; /* ends with NULL */
 
 /* sandbox.c. While it is open, the working folder is a new one, and connections can reach nothing else. */

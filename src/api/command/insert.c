@@ -71,7 +71,8 @@ static status bind_partition_values(const command_run *run, const write_target *
 static status match_insert_columns(const command_run *run, field_list fields, expr *const *fixed, column_list given,
                                    size_t **out) {
     field_list named = run->written->columns;
-    size_t unfixed = fields.count - run->written->partition_values.count, expected = named.count ? named.count : unfixed;
+    size_t unfixed = fields.count - run->written->partition_values.count,
+           expected = named.count ? named.count : unfixed;
     if (unfixed < fields.count && given.count > unfixed)
         return fail(run->cx, ERR_INSERT_PARTITION_COLUMN_ARITY_MISMATCH, run->written->at,
                     "PARTITION leaves %zu columns to fill, but INSERT is given %zu.", unfixed, given.count);

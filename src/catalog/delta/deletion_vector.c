@@ -13,7 +13,8 @@ static status fail_vector(ctx *cx, str place) {
 }
 
 static status decode_z85(ctx *cx, arena *scope, str encoded, str *out) {
-    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+    static const char digits[] =
+        "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
     text bytes = {.scope = scope};
     uint32_t word = 0;
     for (size_t i = 0; i < encoded.size; i++) {
@@ -56,7 +57,8 @@ static status fetch_bytes(ctx *cx, str folder, const delta_file *data, str *out)
     if ((uint64_t)deleted->size > source->size) return fail_vector(cx, path);
     *out = (str){.size = (size_t)deleted->size};
     TRY(ALLOCATE(&cx->scratch, framed, sizeof size + out->size + sizeof checksum));
-    TRY(file_read(cx, source, (uint64_t)int64_max(deleted->offset, 1), sizeof size + out->size + sizeof checksum, framed));
+    TRY(file_read(cx, source, (uint64_t)int64_max(deleted->offset, 1), sizeof size + out->size + sizeof checksum,
+                  framed));
     out->data = framed + sizeof size;
     memcpy(&size, framed, sizeof size);
     memcpy(&checksum, out->data + out->size, sizeof checksum);

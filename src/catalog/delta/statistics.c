@@ -1,7 +1,7 @@
 /* statistics.c: the values that the log holds for a file: its columns' bounds, and its partition. */
+#include "format/parquet/statistics.h"
 #include "catalog/delta/log.h"
 #include "format/parquet/footer.h"
-#include "format/parquet/statistics.h"
 #include "function/cast.h"
 #include "value/format.h"
 #include "value/json/write.h"
@@ -104,7 +104,8 @@ status statistics_write(ctx *cx, arena *scope, str path, str *out) {
     TRY(text_finish(&parts.min, &min));
     TRY(text_finish(&parts.max, &max));
     TRY(text_finish(&parts.nulls, &nulls));
-    return str_format(scope, out, "{\"numRecords\":%" PRId64 ",\"minValues\":{%s},\"maxValues\":{%s},\"nullCount\":{%s}}",
+    return str_format(scope, out,
+                      "{\"numRecords\":%" PRId64 ",\"minValues\":{%s},\"maxValues\":{%s},\"nullCount\":{%s}}",
                       parquet.metadata.row_count, min.data, max.data, nulls.data);
 }
 
@@ -131,7 +132,8 @@ static bool parse_limit(type t, json_scalar written, datum *out) {
         out->integer = days;
         return is_read;
     case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMP_NTZ: return timestamp_from_text(spelling, t, &clock, 0, &out->integer) && has_plain_year(t, out);
+    case TYPE_TIMESTAMP_NTZ:
+        return timestamp_from_text(spelling, t, &clock, 0, &out->integer) && has_plain_year(t, out);
     default: return type_is_integral(t) && number_parse_integer(spelling, &out->integer);
     }
 }

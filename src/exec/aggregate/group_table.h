@@ -80,4 +80,5 @@ MUST_USE status index_groups(arena *scope, new_groups_list all, group_index *out
 MUST_USE status absorb_groups(ctx *cx, new_groups_list into, group_index from);
 
 /* The same, for some of one item's groups, or with `rows` absent for all of them. */
-MUST_USE status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count, const indexed_table *from);
+MUST_USE status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count,
+                                  const indexed_table *from);

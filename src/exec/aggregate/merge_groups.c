@@ -132,7 +132,8 @@ typedef struct absorption {
     group_index from;
 } absorption;
 
-status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count, const indexed_table *from) {
+status absorb_from_table(ctx *cx, const new_groups *into, const uint32_t *rows, size_t count,
+                         const indexed_table *from) {
     arena_mark mark = arena_save(&cx->scratch);
     batch keys = into->keys;
     uint32_t *ids;

@@ -12,9 +12,9 @@ typedef struct splitter {
     size_t part_count; /* HASH_PARTS, or 1 */
     size_t first_morsel, morsel_count;
     spool *held;
-    split_list *morsels;    /* for each, and each of its batches */
-    group_table *tables;    /* for each part */
-    new_groups_list *found; /* for each part */
+    split_list *morsels;     /* for each, and each of its batches */
+    group_table *tables;     /* for each part */
+    new_groups_list *found;  /* for each part */
     new_groups_list earlier; /* the groups of the morsels before the first */
     hash_split *earlier_parts;
 } splitter;

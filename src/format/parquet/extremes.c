@@ -51,8 +51,9 @@ void extremes_add(const ctx *cx, extremes *known, const vector *stored) {
     if (physical == PHYSICAL_BYTES)
         find_string_range(stored->data, stored->count, &more);
     else
-        KERNELS(cx, unpack_kernels)->find_range(stored->data, stored->count, type_width(stored->type), is_real(physical),
-                                                &more.least.integer, &more.most.integer);
+        KERNELS(cx, unpack_kernels)
+            ->find_range(stored->data, stored->count, type_width(stored->type), is_real(physical), &more.least.integer,
+                         &more.most.integer);
     if (is_real(physical)) {
         more.least.real = real_of_code(more.least.integer, physical);
         more.most.real = real_of_code(more.most.integer, physical);

@@ -1,8 +1,7 @@
-#include "base/sorting.h"
 #include "function/aggregate/series.h"
+#include "base/sorting.h"
 
 #include "value/temporal.h"
-
 
 static const series_rule *rule_of(const expr *call) {
     return call->detail;

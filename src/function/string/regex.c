@@ -8,7 +8,7 @@
 #include <pcre2.h>
 
 enum {
-    USES_WORTH_JIT = 16,          /* of a pattern that comes from a column */
+    USES_WORTH_JIT = 16, /* of a pattern that comes from a column */
 };
 
 struct matcher {

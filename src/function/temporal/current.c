@@ -52,13 +52,14 @@ static status bind_current_time(binding *b) {
 }
 
 #define NOW(word, takes_and_returns, spelt)                                                                            \
-    .name = word, .signature = (takes_and_returns), .flags = FN_NEVER_FAILS | FN_READS_CLOCK, .row = now_row,                           \
+    .name = word, .signature = (takes_and_returns), .flags = FN_NEVER_FAILS | FN_READS_CLOCK, .row = now_row,          \
     .example = "typeof(" word "())", .result = (spelt)
 #define TIMESTAMP_NOW(word, returns, spelt)                                                                            \
     NOW(word, "(precision ANY?) -> " returns, spelt), .bind = bind_current_timestamp
 #define TIME_NOW(word)                                                                                                 \
-    .name = word, .signature = "(precision INT?) -> TIME", .flags = FN_READS_CLOCK, .bind = bind_current_time, .row = now_row,                  \
-    .doc = "The time of day at which the statement began.", .example = "typeof(" word "(3))", .result = "time(3)"
+    .name = word, .signature = "(precision INT?) -> TIME", .flags = FN_READS_CLOCK, .bind = bind_current_time,         \
+    .row = now_row, .doc = "The time of day at which the statement began.", .example = "typeof(" word "(3))",          \
+    .result = "time(3)"
 
 const function current_time_functions[] = {
     {TIMESTAMP_NOW("current_timestamp", "TIMESTAMP", "timestamp"), .doc = "The instant at which the statement began."},

@@ -1,4 +1,5 @@
-/* group_distinct.c: count(DISTINCT x) over all rows becomes a count of the groups of x, which every thread can work on. */
+/* group_distinct.c: count(DISTINCT x) over all rows becomes a count of the groups of x, which every thread can work on.
+ */
 #include "function/function.h"
 #include "plan/event_time.h"
 #include "plan/optimise.h"

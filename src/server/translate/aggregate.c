@@ -12,8 +12,7 @@ status find_pivot_choices(translator *t, ast_query *input, ast_expr *key, ast_ex
     datum_list values = {0};
     TRY(fetch_rows(t, limited, &fields, &values));
     if (values.count > MAX_PIVOT_CHOICES)
-        return fail(t->cx, ERR_LIMIT_EXCEEDED, key->at, "A pivot cannot make more than %d columns.",
-                    MAX_PIVOT_CHOICES);
+        return fail(t->cx, ERR_LIMIT_EXCEEDED, key->at, "A pivot cannot make more than %d columns.", MAX_PIVOT_CHOICES);
     for (size_t i = 0; i < values.count; i++)
         add_expr(t, out, make_value(t, fields.items[0].type, values.items[i]));
     return OK;

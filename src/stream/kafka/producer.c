@@ -68,7 +68,8 @@ status producer_open(ctx *cx, arena *scope, const file_request *request, str tra
     TRY(choose_properties(scope, request, transactional_id, &setup));
     TRY(kafka_client_open(cx, scope, request, &setup, &out->client));
     TRY(arena_defer(scope, drop_unsent, out));
-    if (number_setting(out->client, "message.max.bytes") > number_setting(out->client, "queue.buffering.max.kbytes") * 1024)
+    if (number_setting(out->client, "message.max.bytes") >
+        number_setting(out->client, "queue.buffering.max.kbytes") * 1024)
         return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "`kafka.max.request.size` cannot exceed `kafka.buffer.memory`.");
     TRY(kafka_request(cx, out->client, "list its brokers", ask_for_brokers, NULL));
     out->client->listener = (kafka_listener){warn_host, host};

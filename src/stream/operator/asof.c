@@ -51,7 +51,8 @@ static status take_left(const operator_step *in, const stream_asof *op, timed_ba
     return keyed_meet(in, op->base.keyed, &out->keyed, met);
 }
 
-static status recall_history(const operator_step *in, const stream_asof *op, const asof_side *left, id_list met, batch_list *out) {
+static status recall_history(const operator_step *in, const stream_asof *op, const asof_side *left, id_list met,
+                             batch_list *out) {
     held_rows candidates = {0};
     timed_batch_list earlier = {0};
     TRY(history_find_candidates(in, op, left, met, &candidates));

@@ -45,8 +45,7 @@ static status step_deduplication(const operator_step *in, stream_operator *self,
         arena_rewind(&in->cx->scratch, mark);
     }
     /* Keys outlive the end of the input, which a restart may take up again. */
-    while (input->watermark != FINAL_WATERMARK &&
-           keyed_take_due(self->keyed, EXPIRY, input->watermark, &expired))
+    while (input->watermark != FINAL_WATERMARK && keyed_take_due(self->keyed, EXPIRY, input->watermark, &expired))
         keyed_remove(self->keyed, expired);
     return flow_of_batches(in, passed, out);
 }

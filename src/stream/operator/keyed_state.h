@@ -33,7 +33,7 @@ struct keyed_state {
     uint32_t *places; /* of each key that has been met, in the list of those */
     deadlines due[DEADLINE_KINDS];
     struct keyed_copy *copy; /* that is being made for a checkpoint */
-    size_t bytes_per_key; /* when there was no garbage */
+    size_t bytes_per_key;    /* when there was no garbage */
 };
 
 typedef LIST(uint32_t) id_list;

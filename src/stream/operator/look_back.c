@@ -126,8 +126,7 @@ static status walk_past(const operator_step *in, const stream_window *op, walked
     }
     if (!is_needed) return OK;
     if (next.rows)
-        TRY(hold_row(keyed_arena(in->cx, op->base.keyed), next.rows, op->operands.count, next.row,
-                     &next.held.values));
+        TRY(hold_row(keyed_arena(in->cx, op->base.keyed), next.rows, op->operands.count, next.row, &next.held.values));
     return PUSH(in->scope, &back->kept, next.held);
 }
 

@@ -176,7 +176,8 @@ static status number_state(ctx *cx, process_operator *op, declared_state *state)
     if (index == op->records.count) {
         index = find_record(op, (str){0});
         if (index == MAX_PROCESSOR_STATES)
-            return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A processor cannot have more than %d states.", MAX_PROCESSOR_STATES);
+            return fail(cx, ERR_LIMIT_EXCEEDED, NOWHERE, "A processor cannot have more than %d states.",
+                        MAX_PROCESSOR_STATES);
         if (index == op->records.count) TRY(PUSH(op->scope, &op->records, state->record));
         op->records.items[index] = state->record;
     }

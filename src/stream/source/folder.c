@@ -1,8 +1,8 @@
 /* folder.c: the files that arrive in a folder, or that match a pattern, oldest first.
  * Method: the folder is listed when the system tells of a change, and now and then regardless. A file that is still
  *         being written waits until it is closed.
- * Memory: the size and a hash of the name of each file that has been read and is still there. Going by age instead would lose
- *         a file that is moved in with an old date. */
+ * Memory: the size and a hash of the name of each file that has been read and is still there. Going by age instead
+ * would lose a file that is moved in with an old date. */
 #include "base/file.h"
 #include "base/system.h"
 #include "format/file_list.h"
@@ -69,7 +69,8 @@ typedef struct survey {
 } survey;
 
 /* A file is looked at again only on opening, since it may have grown while no query ran, and on hearing of a write. */
-static status keep_in_mind(ctx *cx, const folder_source *self, survey *pass, str path, seen_file known, bool was_written) {
+static status keep_in_mind(ctx *cx, const folder_source *self, survey *pass, str path, seen_file known,
+                           bool was_written) {
     path_kind kind = PATH_ABSENT;
     file_identity present;
     if (was_written || !self->has_listed) TRY(path_identify(cx, path, &kind, &present));
