@@ -59,6 +59,12 @@ def test_rows_equal_those_of_one_machine(world, query, broadcast_rows):
     check(db, query, hitherto.spark.sql(query, buckets=4, broadcast_rows=broadcast_rows, **frames))
 
 
+def test_the_defaults_need_no_tuning(world):
+    _, db, frames = world
+    query = JOIN.format("LEFT ASOF", ">=", "ON l.k = r.k")
+    check(db, query, hitherto.spark.sql(query, **frames))
+
+
 def test_a_large_side_is_not_broadcast(world):
     with pytest.raises(hitherto.Error, match="all of r") as refusal:
         hitherto.spark.sql(JOIN.format("ASOF", ">", "ON l.v > r.v"), broadcast_rows=100, **world[2])

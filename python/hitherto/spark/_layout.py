@@ -151,7 +151,8 @@ def _find_time_cuts(job: Job, way: Way, frames: Mapping[str, DataFrame], rows: i
 
 def _count_slots(session: SparkSession) -> int:
     """A range has a partition for each. Asking this way also works through Spark Connect."""
-    return int(session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").first()[0])
+    partitions = session.range(1 << 16).selectExpr("spark_partition_id() AS id")
+    return int(partitions.selectExpr("max(id) + 1").first()[0])
 
 
 def choose_layout(
