@@ -43,6 +43,11 @@ status key_table_create(ctx *cx, arena *scope, const type *types, size_t width, 
     return OK;
 }
 
+status key_table_reserve(ctx *cx, key_table *table, size_t count) {
+    key_column *last = &table->columns[table->width - 1];
+    return word_map_reserve(cx, table->width == 1 ? &last->values : &last->pairs, count);
+}
+
 size_t key_table_count(const key_table *table) {
     if (table->width == 0) return 1;
     const key_column *last = &table->columns[table->width - 1];

@@ -14,6 +14,9 @@ typedef enum key_sharing {
 MUST_USE status key_table_create(ctx *cx, arena *scope, const type *types, size_t width, key_sharing sharing,
                                  key_table **out);
 
+/* For a private table that is expected to get so many keys. */
+MUST_USE status key_table_reserve(ctx *cx, key_table *table, size_t count);
+
 /* Ids run from 0 to key_table_count() - 1. `keys` has a vector, of any form, for each of the types. */
 MUST_USE status key_table_add(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 

@@ -69,6 +69,11 @@ status word_map_init(arena *scope, word_map *map, bool shared) {
     return resize(NULL, map, FIRST_CAPACITY);
 }
 
+status word_map_reserve(ctx *cx, word_map *map, size_t count) {
+    size_t capacity = (size_t)2 << bit_width(count);
+    return capacity > map->capacity ? resize(cx, map, capacity) : OK;
+}
+
 static bool is_long(str s) {
     return s.size >= sizeof(uint64_t);
 }

@@ -34,6 +34,9 @@ static inline uint64_t mix_word(uint64_t word) {
 
 MUST_USE status word_map_init(arena *scope, word_map *map, bool shared);
 
+/* Makes room for so many keys at once, which spares the steps between. No other thread may be using the map. */
+MUST_USE status word_map_reserve(ctx *cx, word_map *map, size_t count);
+
 size_t word_map_bytes(const word_map *map);
 
 /* Without `add`, unknown keys get NO_ROW. */

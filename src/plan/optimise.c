@@ -4,18 +4,12 @@ static const struct {
     const char *name;
     status (*apply)(ctx *cx, arena *scope, plan **root);
 } rules[] = {
-    {"fold_constants", rule_fold_constants},
-    {"split_asof", rule_split_asof},
-    {"push_filters", rule_push_filters},
-    {"slide_band_joins", rule_slide_band_joins},
-    {"order_joins", rule_order_joins},
-    {"extract_keys", rule_extract_keys},
-    {"group_distinct", rule_group_distinct},
-    {"limit_sorts", rule_limit_sorts},
-    {"push_variant_paths", rule_push_variant_paths},
-    {"prune_columns", rule_prune_columns},
-    {"merge_projections", rule_merge_projections},
-    {"read_json_paths", rule_read_json_paths},
+    {"fold_constants", rule_fold_constants},   {"split_asof", rule_split_asof},
+    {"push_filters", rule_push_filters},       {"slide_band_joins", rule_slide_band_joins},
+    {"order_joins", rule_order_joins},         {"extract_keys", rule_extract_keys},
+    {"limit_sorts", rule_limit_sorts},         {"push_variant_paths", rule_push_variant_paths},
+    {"prune_columns", rule_prune_columns},     {"merge_projections", rule_merge_projections},
+    {"read_json_paths", rule_read_json_paths}, {"group_distinct", rule_group_distinct},
 };
 
 static bool is_enabled(const ctx *cx, const char *rule) {

@@ -16,13 +16,13 @@ MUST_USE status rule_push_filters(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_slide_band_joins(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_order_joins(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_extract_keys(ctx *cx, arena *scope, plan **root);
-MUST_USE status rule_group_distinct(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_limit_sorts(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_merge_projections(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_read_json_paths(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_split_asof(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_push_variant_paths(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_prune_columns(ctx *cx, arena *scope, plan **root);
+MUST_USE status rule_group_distinct(ctx *cx, arena *scope, plan **root);
 
 /* What rule_split_asof does to one join. The binder does it to a window join, which has no other way to run. */
 MUST_USE status split_join_condition(ctx *cx, arena *scope, plan *join);

@@ -17,6 +17,7 @@ typedef struct splitter {
     new_groups_list *found;  /* for each part */
     new_groups_list earlier; /* the groups of the morsels before the first */
     hash_split *earlier_parts;
+    atomic_size_t likely_groups; /* in a part: as many as in the last one finished */
 } splitter;
 
 /* Every part would look up the whole of a dictionary, which only pays for a small one. */
@@ -66,7 +67,9 @@ static status finish_part(ctx *cx, const splitter *op, size_t part) {
 }
 
 static status add_part(ctx *cx, void *job, size_t part) {
-    const splitter *op = job;
+    splitter *op = job;
+    size_t likely_groups = op->likely_groups;
+    if (likely_groups) TRY(key_table_reserve(cx, op->tables[part].keys, likely_groups));
     for (size_t morsel = 0; morsel < op->morsel_count; morsel++) {
         uint64_t position = morsel_position(morsel);
         for (size_t i = 0; i < op->morsels[morsel].count; i++) {
@@ -82,6 +85,7 @@ static status add_part(ctx *cx, void *job, size_t part) {
             TRY(check_interrupt(cx));
         }
     }
+    op->likely_groups = op->tables[part].count;
     return finish_part(cx, op, part);
 }
 
