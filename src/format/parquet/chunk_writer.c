@@ -1,6 +1,7 @@
 /* chunk_writer.c: writes version 1 pages, each with a checksum and of whole rows.
  * Method: a chunk starts with a dictionary, and starts again without one if its values prove too varied.
- *         Integers are then written as differences, which suits times and sequence numbers. */
+ *         Integers are then written as differences, which suits times and sequence numbers, and strings
+ *         apart from their lengths, which would slow the compressor down with short matches. */
 #include "format/parquet/chunk_writer.h"
 
 #include "column/key_table.h"
@@ -34,7 +35,7 @@ typedef struct chunk_writer {
     /* The page so far. Levels are arrays of uint32_t; definitions are left out while all are the greatest. */
     size_t page_entries, page_rows, page_values;
     extremes page_extremes;
-    text repetitions, definitions, values, encoded;
+    text repetitions, definitions, lengths, values, encoded;
 } chunk_writer;
 
 static status append_page(ctx *cx, chunk_writer *writer, page_header header, const text *contents) {
@@ -78,6 +79,9 @@ static void write_values(const chunk_writer *writer, text *out) {
     } else if (writer->chunk->encoding == ENCODING_DELTA_INTEGERS) {
         size_t width = writer->leaf->physical == PHYSICAL_INT32 ? sizeof(int32_t) : sizeof(int64_t);
         encode_deltas(out, values.data, values.size / width, width);
+    } else if (writer->chunk->encoding == ENCODING_DELTA_LENGTHS) {
+        encode_deltas(out, writer->lengths.data, writer->page_values, sizeof(uint32_t));
+        text_append(out, values);
     } else if (writer->leaf->physical == PHYSICAL_BOOLEAN) {
         encode_booleans(out, (const uint8_t *)values.data, values.size);
     } else {
@@ -137,7 +141,7 @@ static status finish_page(ctx *cx, chunk_writer *writer) {
     TRY(append_page(cx, writer, header, &writer->encoded));
     TRY(index_page(writer, offset));
     writer->page_entries = writer->page_rows = writer->page_values = 0;
-    writer->repetitions.size = writer->definitions.size = writer->values.size = 0;
+    writer->repetitions.size = writer->definitions.size = writer->lengths.size = writer->values.size = 0;
     return OK;
 }
 
@@ -181,6 +185,19 @@ static status add_plain(ctx *cx, chunk_writer *writer, vector values, text *out)
     return OK;
 }
 
+static status add_strings_apart(chunk_writer *writer, const vector *flat) {
+    const str *strings = flat->data;
+    size_t length_bytes = flat->count * sizeof(uint32_t);
+    uint32_t *lengths = (uint32_t *)text_extend(&writer->lengths, length_bytes);
+    char *next = text_extend(&writer->values, plain_size(flat) - length_bytes);
+    if (writer->lengths.failed || writer->values.failed) return ERR_OUT_OF_MEMORY;
+    for (size_t i = 0; i < flat->count; i++) {
+        lengths[i] = (uint32_t)strings[i].size;
+        if (strings[i].size) next = mempcpy(next, strings[i].data, strings[i].size);
+    }
+    return OK;
+}
+
 /* Gives STOP once the dictionary is not worth having. */
 static status add_indices(ctx *cx, chunk_writer *writer, const vector *values) {
     uint32_t *ids = (uint32_t *)text_extend(&writer->values, values->count * sizeof *ids), *new_rows;
@@ -211,7 +228,12 @@ static status add_values(ctx *cx, chunk_writer *writer, const vector *values) {
         if (!writer->known) TRY(vector_flatten(&cx->scratch, &slice, &slice));
         if (!writer->known || writer->leaf->physical != PHYSICAL_BYTES)
             extremes_add(cx, &writer->page_extremes, &slice);
-        TRY(writer->known ? add_indices(cx, writer, &slice) : add_plain(cx, writer, slice, &writer->values));
+        if (writer->known)
+            TRY(add_indices(cx, writer, &slice));
+        else if (writer->chunk->encoding == ENCODING_DELTA_LENGTHS)
+            TRY(add_strings_apart(writer, &slice));
+        else
+            TRY(add_plain(cx, writer, slice, &writer->values));
     }
     return OK;
 }
@@ -257,7 +279,8 @@ static status prepend_dictionary(ctx *cx, chunk_writer *writer) {
 static status write_pages(ctx *cx, chunk_writer writer, const file_part *part, int64_t encoding, arena *buffers) {
     written_chunk *chunk = writer.chunk;
     *chunk = (written_chunk){.encoding = encoding};
-    writer.dictionary = writer.repetitions = writer.definitions = writer.values = writer.encoded = (text){buffers};
+    writer.repetitions = writer.definitions = writer.lengths = writer.values = (text){buffers};
+    writer.dictionary = writer.encoded = (text){buffers};
     if (encoding == ENCODING_RLE_DICTIONARY) {
         type key = type_of(writer.leaf->physical == PHYSICAL_BYTES ? TYPE_BINARY : TYPE_BIGINT);
         if (writer.leaf->physical == PHYSICAL_INT32 || writer.leaf->physical == PHYSICAL_FLOAT) key = type_of(TYPE_INT);
@@ -311,6 +334,7 @@ status chunk_write(ctx *cx, encoding_space space, codec method, const written_le
         arena_rewind(space.scope, mark);
         arena_rewind(buffers, (arena_mark){0});
     }
+    if (physical == PHYSICAL_BYTES) return write_pages(cx, writer, part, ENCODING_DELTA_LENGTHS, buffers);
     bool is_integer = physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64;
     return write_pages(cx, writer, part, is_integer ? ENCODING_DELTA_INTEGERS : ENCODING_PLAIN, buffers);
 }
