@@ -1,4 +1,4 @@
-/* read_arrow.c: a result as an Arrow stream, with a record batch for about every morsel's worth of rows. */
+/* read_arrow.c: a result as an Arrow stream, with a record batch for about every morsel or megabyte of rows. */
 #include "api/reader.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@ typedef struct arrow_worker {
     arena held; /* the batches that the next record batch will be made of */
     keeper holder;
     batch_list batches;
-    size_t row_count;
+    size_t row_count, first_batch_bytes;
 } arrow_worker;
 
 typedef struct arrow_reader {
@@ -78,13 +78,22 @@ static status flush(ctx *cx, arrow_reader *self, morsel_output *out) {
     return self->base.wave_bytes + memory_used(budget) > memory_limit(budget) ? ERR_OUT_OF_MEMORY : OK;
 }
 
+/* Wide rows are exported while their first copy is still in the cache, unless their dictionaries, which the first
+ * batch brings along, would then be most of the work. */
+static bool holds_enough(const ctx *cx, const arrow_worker *worker) {
+    enum { CACHED_BYTES = 1 << 20 };
+    if (worker->row_count >= 2 * cx->settings->morsel_rows) return true;
+    return arena_bytes(&worker->held) >= size_max(CACHED_BYTES, 2 * worker->first_batch_bytes);
+}
+
 static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *out) {
     arrow_reader *self = (arrow_reader *)base;
     arrow_worker *worker = &self->workers[cx->worker];
     if (!rows) return worker->row_count ? flush(cx, self, out) : OK;
-    if (worker->row_count >= 2 * cx->settings->morsel_rows && !base->keeps_morsels_whole) TRY(flush(cx, self, out));
+    if (holds_enough(cx, worker) && !base->keeps_morsels_whole) TRY(flush(cx, self, out));
     batch kept;
     TRY(batch_keep(&worker->holder, rows, &kept));
+    if (worker->batches.count == 0) worker->first_batch_bytes = arena_bytes(&worker->held);
     worker->row_count += rows->count;
     return PUSH(&worker->held, &worker->batches, kept);
 }
