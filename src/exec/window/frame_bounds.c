@@ -1,4 +1,5 @@
 /* frame_bounds.c: where each row's frame starts and ends. Each end is one pass, with a cursor that only advances. */
+#include "base/pacing.h"
 #include "exec/window/frames.h"
 
 typedef struct range_search {
@@ -43,14 +44,16 @@ static status start_search(ctx *cx, const windowing *all, operand_source limit, 
 
 /* Each of these gives the first row of the frame, or with `is_end` the first row after it. */
 
-static void bound_by_value(const window_rows *in, const range_search *search, bool is_end, uint32_t *out) {
+static status bound_by_value(const window_rows *in, const range_search *search, bool is_end, uint32_t *out) {
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
         for (size_t row = bound[0], cursor = row; row < bound[1]; row++) {
             while (cursor < bound[1] && compare_to_limit(search, cursor, row) < is_end)
                 cursor++;
             out[row] = (uint32_t)cursor;
+            TRY(check_interrupt_at(in->cx, row));
         }
     }
+    return OK;
 }
 
 static void bound_by_peers(const window_rows *in, bool is_end, uint32_t *out) {
@@ -85,7 +88,7 @@ static status find_bound(const windowing *all, const window_column *column, cons
         arena_mark mark = arena_save(&in->cx->scratch);
         range_search search;
         TRY(start_search(in->cx, all, limit, (row_choice){refs, in->count}, &search));
-        bound_by_value(in, &search, is_end, out);
+        TRY(bound_by_value(in, &search, is_end, out));
         arena_rewind(&in->cx->scratch, mark);
     }
     return check_interrupt(in->cx);
