@@ -84,19 +84,15 @@ def _polars_frames(files: Files) -> list[Any]:
 
 
 @contextmanager
-def polars_window(by_groups: bool, files: Files) -> Iterator[Timed]:
+def polars_window(files: Files) -> Iterator[Timed]:
     """Polars has no window join, so the left rows go among the right ones, at the ends of their windows."""
     import polars as pl
 
     left, right = _polars_frames(files)
     ends = left.select("k", pl.col("ts") + pl.duration(seconds=1), p=pl.lit(None, pl.Float64))
     rows, price = right.merge_sorted(ends, "ts"), pl.col("p")
-    if by_groups:
-        windows = rows.rolling("ts", period="2s", closed="both", group_by="k")
-        found = windows.agg(p=price.last(), a=price.mean(), lo=price.min(), hi=price.max())
-    else:
-        calls = {"a": price.rolling_mean_by, "lo": price.rolling_min_by, "hi": price.rolling_max_by}
-        found = rows.with_columns(**{name: call("ts", "2s", closed="both").over("k") for name, call in calls.items()})
+    calls = {"a": price.rolling_mean_by, "lo": price.rolling_min_by, "hi": price.rolling_max_by}
+    found = rows.with_columns(**{name: call("ts", "2s", closed="both").over("k") for name, call in calls.items()})
     total = (pl.col("a") + pl.col("lo") + pl.col("hi")).sum()
     query = found.filter(price.is_null()).select(pl.col("a").count(), total=total)
     yield lambda: query.collect().row(0)

@@ -114,8 +114,7 @@ def window_join(options: argparse.Namespace) -> None:
         "Hitherto, WINDOW JOIN": partial(sql, "hitherto", contestants.window_join_sql(1), True),
         "Hitherto, JOIN and GROUP BY": partial(sql, "hitherto", contestants.BAND_JOIN_SQL, True),
         "QuestDB": contestants.questdb_window,
-        "Polars, rolling functions": partial(contestants.polars_window, False),
-        "Polars, rolling groups": partial(contestants.polars_window, True),
+        "Polars, rolling functions": contestants.polars_window,
         "DuckDB, window functions": partial(sql, "duckdb", contestants.WINDOW_FUNCTION_SQL, True),
         "DuckDB, JOIN and GROUP BY": partial(sql, "duckdb", contestants.BAND_JOIN_SQL, True),
     }
