@@ -182,3 +182,14 @@ status key_table_add(ctx *cx, key_table *table, const vector *keys, size_t count
 status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids) {
     return resolve(cx, table, keys, count, false, ids);
 }
+
+/* A private key table numbers keys as they first appear, so a row is the first of its key when it has the next id. */
+status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out) {
+    TRY(ALLOCATE(&cx->scratch, *out, added));
+    uint32_t *rows = *out;
+    for (size_t row = 0, found = 0; found < added; row++) {
+        rows[found] = (uint32_t)row;
+        found += ids[row] == known + found;
+    }
+    return OK;
+}

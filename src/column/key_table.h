@@ -20,6 +20,9 @@ MUST_USE status key_table_reserve(ctx *cx, key_table *table, size_t count);
 /* Ids run from 0 to key_table_count() - 1. `keys` has a vector, of any form, for each of the types. */
 MUST_USE status key_table_add(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 
+/* The rows that brought the `added` new keys to a private key table that had `known`. */
+MUST_USE status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out);
+
 /* Unknown keys get NO_ROW. Any number of workers may call this while none is adding. */
 MUST_USE status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 

@@ -79,17 +79,6 @@ status append_groups(arena *scope, const new_groups_list *lists, size_t list_cou
     return OK;
 }
 
-/* A private key table numbers keys as they first appear, so a row is the first of its key when it has the next id. */
-status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out) {
-    TRY(ALLOCATE(&cx->scratch, *out, added));
-    uint32_t *rows = *out;
-    for (size_t row = 0, found = 0; found < added; row++) {
-        rows[found] = (uint32_t)row;
-        found += ids[row] == known + found;
-    }
-    return OK;
-}
-
 /* The group of 0.0 and -0.0 shows as 0.0, whichever came first. */
 static void drop_zero_signs(vector *keys) {
     for (size_t i = 0; keys->type.id == TYPE_DOUBLE && i < keys->count; i++)

@@ -54,9 +54,6 @@ MUST_USE status group_table_add(ctx *cx, group_table *table, const batch *rows, 
 MUST_USE status find_groups(ctx *cx, group_table *table, const batch *rows, new_groups_list *found, uint32_t **ids);
 MUST_USE status group_table_update(ctx *cx, group_table *table, size_t call, const batch *rows, uint64_t position);
 
-/* The rows that brought the `added` new keys to a private key table that had `known`. */
-MUST_USE status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out);
-
 /* The keys, then the results, of the groups that were not absorbed. */
 MUST_USE status group_results(ctx *cx, const new_groups *groups, batch *out);
 

@@ -203,11 +203,9 @@ static status add_indices(ctx *cx, chunk_writer *writer, const vector *values) {
     uint32_t *ids = (uint32_t *)text_extend(&writer->values, values->count * sizeof *ids), *new_rows;
     TRY(allocated(ids));
     TRY(key_table_add(cx, writer->known, values, values->count, ids));
-    size_t count = 0, added = key_table_count(writer->known) - writer->dictionary_count;
+    size_t added = key_table_count(writer->known) - writer->dictionary_count;
     if (added == 0) return OK;
-    TRY(ALLOCATE(&cx->scratch, new_rows, added));
-    for (uint32_t row = 0; count < added; row++)
-        if (ids[row] == writer->dictionary_count + count) new_rows[count++] = row;
+    TRY(find_first_rows(cx, ids, writer->dictionary_count, added, &new_rows));
     vector entries;
     TRY(vector_take(&cx->scratch, values, new_rows, added, &entries));
     if (writer->dictionary.size + plain_size(&entries) > LARGEST_DICTIONARY_BYTES) return STOP;
