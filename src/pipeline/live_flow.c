@@ -50,6 +50,12 @@ static status choose_sink(arena *scope, flow_state *self, sink_choice *out) {
     return PUSH(scope, &out->options, (option){STR("path"), self->target->folder});
 }
 
+/* AUTO CDC gives its sink events, and not rows of the table. */
+static status name_output(arena *scope, const flow_state *self, const plan *root, field_list *out) {
+    *out = node_is_table(self->target) ? self->target->columns : self->fields;
+    return flow_cdc(self) ? fields_of_columns(scope, root->columns, out) : OK;
+}
+
 static status start_query(pipeline_run *run, flow_state *self, bool stays) {
     live_flow *live = self->live;
     stream_options options = {.trigger = stays ? TRIGGER_INTERVAL : TRIGGER_AVAILABLE_NOW,
@@ -62,10 +68,8 @@ static status start_query(pipeline_run *run, flow_state *self, bool stays) {
     plan *root;
     TRY(bind_flow(run, &live->scope, self, &root));
     TRY(choose_sink(&live->scope, self, &options.sink));
-    field_list fields = node_is_table(self->target) ? self->target->columns : self->fields;
-    if (flow_cdc(self)) fields = (field_list){0};
-    for (size_t i = 0; flow_cdc(self) && i < root->columns.count; i++)
-        TRY(PUSH(&live->scope, &fields, (field){root->columns.items[i].name, root->columns.items[i].type}));
+    field_list fields;
+    TRY(name_output(&live->scope, self, root, &fields));
     return stream_query_start(run->cx, root, fields, &options, &live->query);
 }
 

@@ -69,8 +69,9 @@ status checkpoint_folder_open(ctx *cx, arena *scope, str path, checkpoint_folder
     for (size_t i = 0; i < entries.count; i++) {
         int64_t epoch;
         if (!epoch_of(entries.items[i], &epoch)) continue;
-        out->settled = out->count++ ? out->newest : (uint64_t)epoch;
+        out->settled = out->count > 0 ? out->newest : (uint64_t)epoch;
         out->newest = (uint64_t)epoch;
+        out->count++;
     }
     return OK;
 }

@@ -15,12 +15,19 @@ status epoch_describe(ctx *cx, stream_query *self, arena *scope, uint64_t epoch,
     return OK;
 }
 
+/* With the lock held. An epoch's end reaches the committer from the writer, if there is one, and its state from the
+ * driver. */
+static bool no_epoch_can_come(const stream_query *self) {
+    bool awaits_writer = self->output.is_queued && self->stage != EPOCH_COMMITTING;
+    return awaits_writer ? self->writer_done : self->driver_done;
+}
+
 static status await_stage(ctx *cx, stream_query *self, epoch_stage wanted) {
     status outcome = OK;
     pthread_mutex_lock(&self->lock);
     while (outcome == OK && (self->stage != wanted || self->ending.is_copying)) {
-        bool none_can_come = self->output.is_queued && self->stage != wanted ? self->writer_done : self->driver_done;
-        outcome = none_can_come && wanted == EPOCH_COMMITTING ? STOP : query_wait_for(cx, self, &self->changed);
+        bool is_in_vain = wanted == EPOCH_COMMITTING && no_epoch_can_come(self);
+        outcome = is_in_vain ? STOP : query_wait_for(cx, self, &self->changed);
     }
     pthread_mutex_unlock(&self->lock);
     return outcome;

@@ -1,48 +1,9 @@
 /* outlet.c: from the dataflow to the sink, either at once or through a bounded queue and the writer's thread.
  * The end of an epoch travels the same way as the rows, so the sink sees it in its place among them. */
-#include "exec/operator.h"
+#include "stream/operator/operator.h"
 #include "stream/running.h"
 
 enum { MOST_QUEUED_ROWS = 1 << 20 };
-
-static status make_fleeting(arena *scope, vector *v) {
-    v->stable = false;
-    if (v->form == FORM_DICTIONARY) {
-        dictionary *copy;
-        TRY(NEW(scope, copy, 1));
-        *copy = *v->dictionary;
-        copy->stable = false;
-        v->dictionary = copy;
-    } else if (type_is_nested(v->type)) {
-        const vector *children = v->children;
-        TRY(NEW(scope, v->children, v->type.field_count));
-        for (size_t i = 0; i < v->type.field_count; i++) {
-            v->children[i] = children[i];
-            TRY(make_fleeting(scope, &v->children[i]));
-        }
-    }
-    return OK;
-}
-
-static status push_fleeting(ctx *cx, stage *self, const batch *rows, receiver *to) {
-    batch copy;
-    (void)self;
-    TRY(batch_new(&cx->scratch, rows->width, rows->count, &copy));
-    for (size_t i = 0; i < copy.width; i++) {
-        copy.columns[i] = rows->columns[i];
-        TRY(make_fleeting(&cx->scratch, &copy.columns[i]));
-    }
-    return emit(cx, to, &copy);
-}
-
-/* Rows last only for their step, even those marked as stable. So whoever keeps them must be made to copy them. */
-static status flow_fleeting(arena *scope, flow **rows) {
-    stage *made;
-    TRY(NEW(scope, made, 1));
-    stage_init(made, *rows, push_fleeting);
-    *rows = &made->base;
-    return OK;
-}
 
 static status write_or_abandon(ctx *cx, stream_query *query, stream_sink *sink, flow *rows, uint64_t batch_id) {
     status outcome = sink->write(cx, sink, rows, batch_id);
@@ -55,7 +16,7 @@ static status write_or_abandon(ctx *cx, stream_query *query, stream_sink *sink, 
 status write_stored(ctx *cx, stream_query *query, stream_sink *sink, const row_store *store, uint64_t batch_id) {
     flow *rows;
     TRY(store_scan(cx, &cx->scratch, store, &rows));
-    TRY(flow_fleeting(&cx->scratch, &rows));
+    TRY(flow_unstable(&cx->scratch, &rows));
     TRY(write_or_abandon(cx, query, sink, rows, batch_id));
     if (sink->wants_cut) host_wake(&query->host);
     return OK;
@@ -98,7 +59,6 @@ static status take_output(ctx *cx, dataflow_output *base, flow *rows) {
     outlet *self = (outlet *)base;
     stream_query *query = self->query;
     TRY(flow_counted(&query->step, rows, &self->rows, &rows));
-    TRY(flow_fleeting(&query->step, &rows));
     if (!self->is_queued) return write_or_abandon(cx, query, self->sink, rows, query->epoch - 1);
     outlet_slot *slot;
     TRY(claim_slot(cx, self, &slot));

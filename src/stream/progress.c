@@ -192,7 +192,8 @@ status progress_write(stream_query *self, epoch_end *ending, int64_t now) {
     text_format(&json, ",\"runId\":\"%.*s\",\"batchId\":%" PRIu64 ",", STR_ARGS(self->run_id), self->epoch - 1);
     write_name(&json, "name", self->options.name);
     write_times(&json, self, now);
-    write_rows(&json, write_sources(&json, self, ending->saved.positions, now), figures, now);
+    size_t rows = write_sources(&json, self, ending->saved.positions, now);
+    write_rows(&json, rows, figures, now);
     size_t late = write_operators(&json, self);
     pthread_mutex_lock(&self->lock);
     size_t unreadable = self->rejected.unreadable - figures->unreadable_before;

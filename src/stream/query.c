@@ -70,7 +70,8 @@ static void *thread_main(void *argument) {
     pthread_cond_broadcast(&self->changed);
     pthread_cond_broadcast(&self->output.changed);
     pthread_mutex_unlock(&self->lock);
-    if (failed) (thread == &self->driver ? stream_query_stop : query_abandon)(self);
+    if (failed && thread == &self->driver) stream_query_stop(self); /* the others finish the epoch that has ended */
+    if (failed && thread != &self->driver) query_abandon(self);
     self->running_threads--;
     sem_post(&self->news);
     return NULL;

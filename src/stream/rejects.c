@@ -38,9 +38,8 @@ status rejects_take_record(ctx *cx, str path, str record) {
 
 static status take_late(ctx *cx, dataflow_output *output, column_list columns, const batch *rows) {
     stream_query *query = ((outlet *)output)->query;
-    field_list fields = {0};
-    for (size_t i = 0; i < columns.count; i++)
-        TRY(PUSH(&cx->scratch, &fields, (field){columns.items[i].name, columns.items[i].type}));
+    field_list fields;
+    TRY(fields_of_columns(&cx->scratch, columns, &fields));
     datum row = {.count = rows->width};
     TRY(ALLOCATE(&cx->scratch, row.items, rows->width));
     for (size_t i = 0; i < rows->count; i++) {

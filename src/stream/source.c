@@ -70,6 +70,13 @@ status requested_fields(arena *scope, const source_request *request, field_list 
     return OK;
 }
 
+status fields_of_columns(arena *scope, column_list columns, field_list *out) {
+    *out = (field_list){0};
+    for (size_t i = 0; i < columns.count; i++)
+        TRY(PUSH(scope, out, (field){columns.items[i].name, columns.items[i].type}));
+    return OK;
+}
+
 size_t field_named(const ctx *cx, field_list fields, str name) {
     for (size_t i = 0; i < fields.count; i++)
         if (str_equal(fields.items[i].name, name)) return i;
@@ -123,7 +130,8 @@ status file_request_for_stream(arena *scope, const source_request *request, file
     const table *bound = request->table;
     *out = bound->stream->request;
     out->schema = bound->fields;
-    out->schema.capacity = out->schema.count -= bound->ends_with_metadata;
+    out->schema.count -= bound->ends_with_metadata;
+    out->schema.capacity = out->schema.count;
     out->with_metadata = bound->ends_with_metadata;
     if (!request->host->keeps_rejects || option_find(out, "mode", &(str){0})) return OK;
     return options_extend(scope, &out->options, (option){STR("mode"), STR("DROPMALFORMED")});

@@ -88,6 +88,8 @@ MUST_USE status position_integer(ctx *cx, str position, const char *name, int64_
 /* The fields that a request wants, in its order. */
 MUST_USE status requested_fields(arena *scope, const source_request *request, field_list *out);
 
+MUST_USE status fields_of_columns(arena *scope, column_list columns, field_list *out);
+
 /* The position of the field of that name, or `fields.count`. */
 size_t field_named(const ctx *cx, field_list fields, str name);
 

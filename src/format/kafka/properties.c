@@ -1,5 +1,4 @@
-/* properties.c: Spark users write the Java client's settings. Most have the same name in librdkafka; here are the rest.
- */
+/* properties.c: the Java client's settings, which Spark users write, as librdkafka's. Most have the same name. */
 #include "base/access.h"
 #include "base/spelling.h"
 #include "format/kafka/client.h"

@@ -3,6 +3,7 @@
  *          on how changes are batched, so a round may end anywhere. Files that other writers have left in the target
  *          are first sorted back into shards in the same way, if they may hold one of the round's keys.
  * Threads: a task for each shard, or for each part of one that gets many changes. */
+#include "column/morsel_range.h"
 #include "exec/sort/sort_flow.h"
 #include "pipeline/cdc/shard.h"
 
@@ -133,23 +134,12 @@ static status take_in_strays(ctx *cx, const merge_round *self) {
     return apply_sorted(cx, table, rows, true);
 }
 
-typedef struct morsel_range {
-    flow base;
-    flow *whole;
-    size_t first;
-} morsel_range;
-
-static status read_in_range(ctx *cx, flow *self, size_t morsel, receiver *to) {
-    const morsel_range *range = (morsel_range *)self;
-    return range->whole->read(cx, range->whole, range->first + morsel, to);
-}
-
 static status fill_round(ctx *cx, merge_round *self, flow *sorted, size_t *next_morsel) {
     batch_list batches = {0};
     size_t allowance = spill_allowance(cx) / 4, bytes = 0;
     do {
         size_t count = size_min(cx->settings->threads, sorted->morsel_count - *next_morsel);
-        morsel_range range = {{.morsel_count = count, .read = read_in_range}, sorted, *next_morsel};
+        morsel_range range = morsel_range_of(sorted, *next_morsel, count);
         row_store part;
         TRY(store_collect(cx, self->scope, &range.base, &part));
         for (size_t i = 0; i < part.batches.count; i++) {

@@ -3,6 +3,7 @@
  * version, and then a Delta `add` for each file. The target's log counts N as the version of an application. */
 #include "catalog/delta/log.h"
 #include "pipeline/cdc/shard.h"
+#include "value/number.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,15 +27,10 @@ status shard_tag_files(arena *scope, str start, delta_file_list files) {
 /* Gives no data for a file without a tag of this format. */
 static status read_start(arena *scope, const delta_file *data, str *out) {
     str tag = delta_tag(data, DELTA_SHARD_TAG), format = STR(TAG_FORMAT);
-    text bytes = {.scope = scope};
-    *out = (str){0};
-    if (tag.size < format.size || tag.size % 2 || !str_equal(str_slice(tag, 0, format.size), format)) return OK;
-    for (size_t i = format.size; i < tag.size; i += 2) {
-        int high = ascii_hex_value(tag.data[i]), low = ascii_hex_value(tag.data[i + 1]);
-        if (high < 0 || low < 0) return OK;
-        text_append_char(&bytes, (char)(high << 4 | low));
-    }
-    return text_finish(&bytes, out);
+    bool is_valid = tag.size >= format.size && tag.size % 2 == 0 && str_equal(str_slice(tag, 0, format.size), format);
+    if (is_valid) TRY(number_parse_hexadecimal(scope, str_slice(tag, format.size, tag.size), out, &is_valid));
+    if (!is_valid) *out = (str){0};
+    return OK;
 }
 
 typedef struct shard_finder {

@@ -77,8 +77,8 @@ static status open_batch_join(const operator_step *in, const stream_asof *op, co
     TRY(recall_history(in, op, left, met, &all));
     for (size_t i = 0; i < right->batches.count; i++)
         TRY(PUSH(in->scope, &all, right->batches.items[i]));
-    TRY(flow_of_batches(in, left->batches, &op->feeds[LEFT_INPUT]->rows));
-    TRY(flow_of_batches(in, all, &op->feeds[RIGHT_INPUT]->rows));
+    TRY(flow_of_batches(in, left->batches, &op->leaves[LEFT_INPUT]->rows));
+    TRY(flow_of_batches(in, all, &op->leaves[RIGHT_INPUT]->rows));
     return open_for_step(in, op->join, out);
 }
 
@@ -120,12 +120,12 @@ static status take_operands(const operator_request *in, stream_asof *op, size_t 
     return waiting_attach(in->scope, input);
 }
 
-static status feed_side(const operator_request *in, stream_asof *op, size_t side, expr_list *keys) {
+static status attach_side(const operator_request *in, stream_asof *op, size_t side, expr_list *keys) {
     column_list columns = {0};
     column id = new_column(in->cx, STR("key"), type_of(TYPE_INT));
     TRY(operand_columns(in, &op->base.inputs[side], &columns));
     TRY(PUSH(in->scope, &columns, id));
-    TRY(feed_create(in->scope, columns, &op->feeds[side], &op->join->inputs.items[side]));
+    TRY(plan_leaf_create(in->scope, columns, &op->leaves[side], &op->join->inputs.items[side]));
     *keys = (expr_list){0};
     return in->node->keys.count ? column_references(in->cx, in->scope, (column_list){&id, 1}, keys) : OK;
 }
@@ -133,8 +133,8 @@ static status feed_side(const operator_request *in, stream_asof *op, size_t side
 static status plan_batch_join(const operator_request *in, stream_asof *op) {
     TRY(plan_detach(in->scope, in->node, &op->join));
     plan *join = op->join;
-    TRY(feed_side(in, op, LEFT_INPUT, &join->keys));
-    TRY(feed_side(in, op, RIGHT_INPUT, &join->right_keys));
+    TRY(attach_side(in, op, LEFT_INPUT, &join->keys));
+    TRY(attach_side(in, op, RIGHT_INPUT, &join->right_keys));
     join->null_safe.count = join->keys.count;
     TRY(NEW(in->scope, join->null_safe.items, 1));
     if (!op->looks_ahead) return OK;

@@ -1,15 +1,15 @@
 /* asof.h: ASOF JOIN of two streams.
  * Method:    left rows wait until the right watermark reaches them. Then the batch operator joins them to the right
- * rows that have just become certain, and to those few from each key's history that could match. A row that a later
- * right row might still match better is parked under its key, and tried again. Invariant: a key's history is in order
- * of time, and older than any right row that still waits. Memory:    the waiting and parked rows. Of the right rows
- * below both watermarks, one for each key if the closest row always decides the match; otherwise all that are within
- * the tolerance. */
+ *            rows that have just become certain, and to those few from each key's history that could match. A row
+ *            that a later right row might still match better is parked under its key, and tried again.
+ * Invariant: a key's history is in order of time, and older than any right row that still waits.
+ * Memory:    the waiting and parked rows. Of the right rows below both watermarks, one for each key if the closest
+ *            row always decides the match; otherwise all that are within the tolerance. */
 #pragma once
 
-#include "stream/operator/feed.h"
 #include "stream/operator/held_rows.h"
 #include "stream/operator/keyed_state.h"
+#include "stream/operator/plan_leaf.h"
 
 enum { LEFT_INPUT, RIGHT_INPUT };
 
@@ -33,7 +33,7 @@ typedef struct stream_asof {
     /* The batch join reads each side's operands and last its key's id. If it looks ahead it is a LEFT join, and gives
      * all of the left side, then the right time. */
     plan *join;
-    feed *feeds[2];
+    plan_leaf *leaves[2];
 } stream_asof;
 
 static inline asof_key *asof_key_of(const stream_asof *op, uint32_t id) {

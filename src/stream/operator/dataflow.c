@@ -10,36 +10,11 @@ status dataflow_create(ctx *cx, arena *scope, const plan *root, dataflow_options
     return graph_build(cx, all, root);
 }
 
-/* Within the dataflow, a stable vector is one that lasts the step. The sink must not take it to last longer. */
-typedef struct passing_rows {
-    flow base;
-    flow *input;
-} passing_rows;
-
-typedef struct passing_receiver {
-    receiver base;
-    receiver *next;
-} passing_receiver;
-
-static status pass_batch(ctx *cx, receiver *self, const batch *rows) {
-    receiver *next = ((passing_receiver *)self)->next;
-    batch passing;
-    TRY(batch_unstable(&cx->scratch, rows, &passing));
-    return next->push(cx, next, &passing);
-}
-
-static status read_passing(ctx *cx, flow *self, size_t morsel, receiver *to) {
-    flow *input = ((passing_rows *)self)->input;
-    return input->read(cx, input, morsel, &(passing_receiver){{pass_batch}, to}.base);
-}
-
 static status run_step(ctx *cx, graph *all) {
     step_rows result;
     TRY(all->root->methods->open_step(cx, all->root, &result));
-    flow *rows = result.rows;
-    passing_rows passing = {
-        {.morsel_count = rows->morsel_count, .row_estimate = rows->row_estimate, .read = read_passing}, rows};
-    TRY(all->output->take(cx, all->output, &passing.base));
+    TRY(flow_unstable(all->step_scope, &result.rows));
+    TRY(all->output->take(cx, all->output, result.rows));
     settle_node(all->root);
     watermarks_end_step(all);
     all->base.is_finished = all->root->is_finished;

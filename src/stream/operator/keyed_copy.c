@@ -55,6 +55,11 @@ status keyed_start_saving(keyed_state *state, arena *scope, state_table_list *ou
     return OK;
 }
 
+static str saved_bytes(const keyed_copy *copy, size_t index) {
+    size_t start = index > 0 ? copy->keys.items[index - 1].end : 0;
+    return (str){copy->bytes.saved.data + start, copy->keys.items[index].end - start};
+}
+
 static status build_batch(const keyed_copy *copy, field_list fields, batch *out) {
     size_t count = copy->keys.count, key_width = fields.count - 1;
     const saved_key *keys = copy->keys.items;
@@ -62,9 +67,8 @@ static status build_batch(const keyed_copy *copy, field_list fields, batch *out)
     TRY(ALLOCATE(copy->pending, values, count));
     TRY(batch_new(copy->pending, fields.count, count, out));
     for (size_t column = 0; column < fields.count; column++) {
-        for (size_t i = 0, start = 0; i < count; start = keys[i++].end)
-            values[i] = column < key_width ? keys[i].values[column]
-                                           : (datum){.bytes = {copy->bytes.saved.data + start, keys[i].end - start}};
+        for (size_t i = 0; i < count; i++)
+            values[i] = column < key_width ? keys[i].values[column] : (datum){.bytes = saved_bytes(copy, i)};
         TRY(vector_from_datums(copy->pending, fields.items[column].type, values, count, &out->columns[column]));
     }
     return OK;

@@ -42,7 +42,7 @@ status look_back_take(const operator_request *in, stream_window *op, size_t inde
 
 status look_back_finish_plan(const operator_request *in, stream_window *op) {
     plan *replay = op->replay, *leaf;
-    TRY(feed_create(in->scope, op->operands, &op->replayed, &leaf));
+    TRY(plan_leaf_create(in->scope, op->operands, &op->replayed, &leaf));
     TRY(plan_add_input(in->scope, replay, leaf));
     replay->keys = in->node->keys;
     replay->order = in->node->order;

@@ -68,21 +68,48 @@ status event_times(arena *scope, const vector *timestamps, const int64_t **out) 
     return OK;
 }
 
-status batch_unstable(arena *scope, const batch *rows, batch *out) {
-    batch copy;
-    TRY(batch_new(scope, rows->width, rows->count, &copy));
-    for (size_t i = 0; i < rows->width; i++) {
-        vector *values = &copy.columns[i];
-        *values = rows->columns[i];
-        values->stable = false;
-        if (values->form != FORM_DICTIONARY) continue;
+static status make_unstable(arena *scope, vector *values) {
+    values->stable = false;
+    if (values->form == FORM_DICTIONARY) {
         dictionary *entries;
         TRY(ALLOCATE(scope, entries, 1));
         *entries = *values->dictionary;
         entries->stable = false;
         values->dictionary = entries;
+    } else if (type_is_nested(values->type)) {
+        const vector *children = values->children;
+        TRY(ALLOCATE(scope, values->children, values->type.field_count));
+        for (size_t i = 0; i < values->type.field_count; i++) {
+            values->children[i] = children[i];
+            TRY(make_unstable(scope, &values->children[i]));
+        }
+    }
+    return OK;
+}
+
+status batch_unstable(arena *scope, const batch *rows, batch *out) {
+    batch copy;
+    TRY(batch_new(scope, rows->width, rows->count, &copy));
+    for (size_t i = 0; i < rows->width; i++) {
+        copy.columns[i] = rows->columns[i];
+        TRY(make_unstable(scope, &copy.columns[i]));
     }
     *out = copy;
+    return OK;
+}
+
+static status push_unstable(ctx *cx, stage *self, const batch *rows, receiver *to) {
+    (void)self;
+    batch passing;
+    TRY(batch_unstable(&cx->scratch, rows, &passing));
+    return emit(cx, to, &passing);
+}
+
+status flow_unstable(arena *scope, flow **rows) {
+    stage *made;
+    TRY(NEW(scope, made, 1));
+    stage_init(made, *rows, push_unstable);
+    *rows = &made->base;
     return OK;
 }
 

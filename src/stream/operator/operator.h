@@ -103,8 +103,10 @@ static inline int64_t shift_watermark(int64_t watermark, int64_t by) {
     return watermark == NO_WATERMARK || watermark == FINAL_WATERMARK ? watermark : saturating_add(watermark, by);
 }
 
-/* The same rows, but nothing in them claims to outlast the step. */
+/* Within a dataflow, a stable vector is one that lasts the step. These give the same rows without that claim, so that
+ * whoever keeps them longer copies them. */
 MUST_USE status batch_unstable(arena *scope, const batch *rows, batch *out);
+MUST_USE status flow_unstable(arena *scope, flow **rows);
 
 MUST_USE status flow_of_batches(const operator_step *in, batch_list batches, flow **out);
 

@@ -1,7 +1,8 @@
 /* stateless.c: the nodes that remember nothing: sources, unions, and batch operators. */
+#include "column/morsel_range.h"
 #include "exec/operator.h"
-#include "stream/operator/feed.h"
 #include "stream/operator/graph.h"
+#include "stream/operator/plan_leaf.h"
 
 typedef struct morsel_source {
     flow *rows;
@@ -96,30 +97,19 @@ status union_node_create(const graph_node *start, graph_node **out) {
 typedef struct batch_node {
     graph_node base;
     plan *detached;
-    feed **feeds; /* for each of the node's inputs */
+    plan_leaf **leaves; /* for each of the node's inputs */
     flow *stage;
 } batch_node;
-
-typedef struct staged_rows {
-    flow base;
-    flow *stage;
-} staged_rows;
-
-static status read_staged(ctx *cx, flow *self, size_t morsel, receiver *to) {
-    flow *stage = ((staged_rows *)self)->stage;
-    return stage->read(cx, stage, morsel, to);
-}
 
 static status open_stage(ctx *cx, graph_node *self, step_rows *out) {
     const batch_node *node = (batch_node *)self;
     graph_node *input = self->inputs.items[0];
-    staged_rows *staged;
+    morsel_range *staged;
     TRY(input->methods->open_step(cx, input, out));
     TRY(ALLOCATE(self->owner->step_scope, staged, 1));
-    node->feeds[0]->rows = out->rows;
-    *staged = (staged_rows){
-        {.morsel_count = out->rows->morsel_count, .row_estimate = out->rows->row_estimate, .read = read_staged},
-        node->stage};
+    node->leaves[0]->rows = out->rows;
+    *staged = morsel_range_of(node->stage, 0, out->rows->morsel_count);
+    staged->base.row_estimate = out->rows->row_estimate;
     out->rows = &staged->base;
     return OK;
 }
@@ -133,18 +123,18 @@ static status open_again(ctx *cx, graph_node *self, step_rows *out) {
         row_store held;
         TRY(input->methods->open_step(cx, input, out));
         TRY(store_collect(cx, in.scope, out->rows, &held));
-        TRY(store_scan(cx, in.scope, &held, &node->feeds[i]->rows));
+        TRY(store_scan(cx, in.scope, &held, &node->leaves[i]->rows));
     }
     *out = (step_rows){0};
     return open_for_step(&in, node->detached, &out->rows);
 }
 
-static status attach_feeds(arena *scope, batch_node *node) {
+static status attach_leaves(arena *scope, batch_node *node) {
     TRY(plan_detach(scope, node->base.plan, &node->detached));
-    TRY(NEW(scope, node->feeds, node->base.inputs.count));
+    TRY(NEW(scope, node->leaves, node->base.inputs.count));
     for (size_t i = 0, streams = 0; i < node->detached->inputs.count; i++) {
         plan **input = &node->detached->inputs.items[i];
-        if (plan_is_stream(*input)) TRY(feed_create(scope, (*input)->columns, &node->feeds[streams++], input));
+        if (plan_is_stream(*input)) TRY(plan_leaf_create(scope, (*input)->columns, &node->leaves[streams++], input));
     }
     return OK;
 }
@@ -154,9 +144,9 @@ static status try_as_stage(ctx *cx, batch_node *node) {
     TRY(NEW(node->base.owner->scope, run, 1));
     run->cx = cx;
     TRY(arena_children(node->base.owner->scope, 1, &run->scope));
-    node->feeds[0]->is_endless = true;
+    node->leaves[0]->is_endless = true;
     TRY(open_plan(run, node->detached, &node->stage));
-    node->feeds[0]->is_endless = false;
+    node->leaves[0]->is_endless = false;
     if (node->stage->endless) return OK;
     node->stage = NULL;
     arena_free(run->scope);
@@ -168,7 +158,7 @@ status batch_node_create(ctx *cx, const graph_node *start, graph_node **out) {
     batch_node *node;
     TRY(NEW(start->owner->scope, node, 1));
     node->base = *start;
-    TRY(attach_feeds(start->owner->scope, node));
+    TRY(attach_leaves(start->owner->scope, node));
     if (start->meaning != ROWS_ARE_WHOLE) TRY(try_as_stage(cx, node));
     node->base.methods = node->stage ? &opened_once : &opened_each_step;
     node->base.keeps_lanes &= node->stage != NULL;

@@ -47,26 +47,29 @@ struct waiting_rows {
     size_t row_count, bytes;
 };
 
+static void free_block(waiting_rows *self, block **link) {
+    block *spent = *link;
+    *link = spent->next;
+    self->bytes -= spent->bytes;
+    arena_free(&spent->memory);
+    memory_free(self->scope->budget, spent, sizeof *spent);
+}
+
 static void free_empty_blocks(waiting_rows *self) {
     for (block **link = &self->blocks; *link;) {
-        block *next = *link;
-        if (next->chunk_count > 0 || (next == self->blocks && next->bytes < BLOCK_BYTES)) {
-            link = &next->next;
-            continue;
-        }
-        *link = next->next;
-        self->bytes -= next->bytes;
-        arena_free(&next->memory);
-        memory_free(self->scope->budget, next, sizeof *next);
+        bool is_being_filled = *link == self->blocks && (*link)->bytes < BLOCK_BYTES;
+        if ((*link)->chunk_count > 0 || is_being_filled)
+            link = &(*link)->next;
+        else
+            free_block(self, link);
     }
     self->has_empty_blocks = false;
 }
 
 static void free_all_blocks(void *object) {
     waiting_rows *self = object;
-    for (block *next = self->blocks; next; next = next->next)
-        *next = (block){next->memory, .bytes = BLOCK_BYTES, .next = next->next};
-    free_empty_blocks(self);
+    while (self->blocks)
+        free_block(self, &self->blocks);
 }
 
 status waiting_attach(arena *scope, operator_input *input) {

@@ -2,9 +2,9 @@
  * partition (look_back.c), or sums up all of them in a slot (running.c). */
 #pragma once
 
-#include "stream/operator/feed.h"
 #include "stream/operator/keyed_state.h"
 #include "stream/operator/ordering.h"
+#include "stream/operator/plan_leaf.h"
 
 /* Which of a partition's rows a later row may read. */
 typedef struct reach {
@@ -21,7 +21,7 @@ typedef struct stream_window {
     /* Earlier rows are kept in slot 0, and go through the batch operator again ahead of the new ones. */
     LIST(reach) reaches;
     plan *replay;
-    feed *replayed;
+    plan_leaf *replayed;
 
     expr_list running; /* each has the slot after the one before */
     uint64_t rows_seen;

@@ -24,8 +24,7 @@ static inline size_t entry_bytes(const entry *one) {
 
 entry *entries_find(entry *root, str key);
 
-/* Of the entries whose keys start with `prefix`: the first, the last, and the one after a key. NULL if there is none.
- */
+/* Of the entries whose keys start with `prefix`: the first, the last, and the one after a key; or NULL. */
 entry *entries_first(entry *root, str prefix);
 entry *entries_last(entry *root, str prefix);
 entry *entries_next(entry *root, str prefix, str after);

@@ -8,7 +8,6 @@
 #include "value/time_zone.h"
 
 enum {
-    MICROS_PER_MILLISECOND = 1000,
     TASKS_PER_THREAD = 4,
     EXPIRY_SLACK_MS = 1000, /* by which a step that only frees memory may wait, so that it frees more at once */
 };
@@ -36,7 +35,7 @@ typedef struct grouped_rows {
 } grouped_rows;
 
 static int64_t to_milliseconds(int64_t microseconds) {
-    return floor_divide(microseconds, MICROS_PER_MILLISECOND);
+    return floor_divide(microseconds, MICROS_PER_MILLI);
 }
 
 /* Spark's watermark starts at 0. */
@@ -241,7 +240,7 @@ static status fire_timers(const operator_step *in, process_operator *op, int64_t
 
 static void ask_for_step(process_operator *op, int64_t milliseconds) {
     if (milliseconds < to_milliseconds(op->base.next_timer))
-        op->base.next_timer = int64_max(milliseconds, op->now) * MICROS_PER_MILLISECOND;
+        op->base.next_timer = int64_max(milliseconds, op->now) * MICROS_PER_MILLI;
 }
 
 /* Keyed state goes by the number of its keys, which says nothing of a few long lists that have been cleared. */

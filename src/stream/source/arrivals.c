@@ -8,13 +8,8 @@
 /* A name that appears and is not written to within this time is a link to a file that is complete. */
 enum { LINK_MICROSECONDS = 200000 };
 
-static void free_news(void *scope) {
-    arena_free(scope);
-}
-
 status arrivals_open(arena *scope, arrivals *out) {
-    *out = (arrivals){.scope.budget = scope->budget};
-    TRY(arena_defer(scope, free_news, &out->scope));
+    *out = (arrivals){.scope = scope};
     return folder_watch_create(scope, &out->watch);
 }
 
@@ -46,7 +41,7 @@ status arrivals_hear(ctx *cx, arrivals *self, int64_t now) {
         if (change->kind == CHANGE_CREATED) next.ready_at = now + LINK_MICROSECONDS;
         if (change->kind == CHANGE_WRITING) next.ready_at = INT64_MAX;
         next.was_written = change->kind == CHANGE_WRITING || change->kind == CHANGE_FINISHED;
-        TRY(PUSH(&self->scope, &self->news, next));
+        TRY(PUSH(self->scope, &self->news, next));
     }
     return OK;
 }

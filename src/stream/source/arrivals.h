@@ -12,7 +12,7 @@ typedef struct file_news {
 
 typedef struct arrivals {
     folder_watch *watch;
-    arena scope;
+    arena *scope;
     LIST(file_news) news;
     bool calls_for_listing;
 } arrivals;

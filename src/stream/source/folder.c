@@ -1,8 +1,8 @@
 /* folder.c: the files that arrive in a folder, or that match a pattern, oldest first.
  * Method: the folder is listed when the system tells of a change, and now and then regardless. A file that is still
  *         being written waits until it is closed.
- * Memory: the size and a hash of the name of each file that has been read and is still there. Going by age instead
- * would lose a file that is moved in with an old date. */
+ * Memory: the size and a hash of the name of each file that has been read and is still there. Going by age
+ *         instead would lose a file that is moved in with an old date. */
 #include "base/file.h"
 #include "base/system.h"
 #include "format/file_list.h"

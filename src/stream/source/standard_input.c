@@ -101,7 +101,8 @@ static status cut_blocks(ctx *cx, input_source *self, arena *step) {
 
 static status read_more(ctx *cx, input_source *self, arena *step) {
     text *unread = &self->unread;
-    if (self->used) memmove(unread->data, unread->data + self->used, unread->size -= self->used);
+    unread->size -= self->used;
+    if (self->used) memmove(unread->data, unread->data + self->used, unread->size);
     self->used = 0;
     self->blocks = (block_list){0};
     if (unread->size > MAX_RECORD_BYTES)
