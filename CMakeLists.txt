@@ -57,6 +57,8 @@ else()
 endif()
 set(kernel_sources ${engine_sources})
 list(FILTER kernel_sources INCLUDE REGEX "_kernels\\.c$")
+# Neither changes a result, and without them square roots and choices among doubles are not vectorised.
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC include src)

@@ -49,3 +49,42 @@ status bind_name_call(binding *b, const char *shown_name, expr_list shown_args) 
     text_append_char(&name, ')');
     return text_finish(&name, &b->call->name);
 }
+
+status bind_name_in_capitals(binding *b) {
+    text capitals = {.scope = b->scope};
+    str name;
+    text_append_upper(&capitals, str_of(b->call->function->name));
+    TRY(text_finish(&capitals, &name));
+    return bind_name_call(b, name.data, b->call->args);
+}
+
+status bind_default_arg(binding *b, size_t index, type_id id, datum value) {
+    if (b->call->args.count != index) return OK;
+    expr *literal;
+    TRY(expr_literal(b->cx, b->scope, type_of(id), value, b->call->at, &literal));
+    TRY(PUSH(b->scope, &b->call->args, literal));
+    return bind_name_call(b, b->call->function->name, b->call->args);
+}
+
+status bind_default_int(binding *b, size_t index, int32_t value) {
+    return bind_default_arg(b, index, TYPE_INT, (datum){.integer = value});
+}
+
+status bind_default_string(binding *b, size_t index, str value) {
+    return bind_default_arg(b, index, TYPE_STRING, (datum){.bytes = value});
+}
+
+status bind_known_arg(binding *b, size_t index, datum *out) {
+    const expr *argument = bind_arg(b, index);
+    bool is_known = expr_never_changes(argument);
+    if (is_known) TRY(evaluate_constant_quietly(b->cx, b->scope, argument, out, &is_known));
+    if (!is_known) *out = NULL_DATUM;
+    return OK;
+}
+
+status bind_as_literal(binding *b, type t, datum value) {
+    expr *literal;
+    TRY(expr_literal(b->cx, b->scope, t, value, b->call->at, &literal));
+    bind_as(b, literal);
+    return OK;
+}

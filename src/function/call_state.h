@@ -4,5 +4,5 @@
 
 #include "function/function.h"
 
-/* `size` bytes, zeroed the first time. A call has one such state: a dictionary's results, or a random stream. */
+/* `size` bytes, zeroed the first time. A call has one such state: a dictionary's results or a random stream, say. */
 MUST_USE status call_state_of(const invocation *in, size_t size, void **out);

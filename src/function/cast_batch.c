@@ -159,11 +159,7 @@ status cast_batch(const invocation *in, vector *out) {
     ctx *cx = in->cx;
     const vector *source = &in->args[0];
     type from = source->type, to = in->call->type;
-    if (keeps_representation(from, to)) {
-        *out = *source;
-        out->type = to;
-        return OK;
-    }
+    if (keeps_representation(from, to)) return retype_argument(in, out);
     if (type_is_integral(from) && to.id == TYPE_STRING) return integers_to_strings(in, out);
     bool done = false;
     if (cast_is_temporal(from, to)) TRY(cast_temporal_batch(in, out, &done));

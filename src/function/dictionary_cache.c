@@ -22,7 +22,7 @@ typedef struct dictionary_cache {
 /* A column can be constant in one batch and have another value in the next. */
 static bool others_never_change(const expr *call, size_t varying) {
     for (size_t i = 0; i < call->args.count; i++)
-        if (i != varying && !expr_is_constant(call->args.items[i])) return false;
+        if (i != varying && !expr_never_changes(call->args.items[i])) return false;
     return true;
 }
 

@@ -26,8 +26,7 @@ static status evaluate_column(ctx *cx, const expr *e, const frame *input, vector
     return input->selection ? vector_take(&cx->scratch, out, input->selection, input->count, out) : OK;
 }
 
-static status evaluate_row(const invocation *in, status (*row)(const invocation *, const datum *, datum *),
-                           const datum *args, datum *out) {
+static status evaluate_row(const invocation *in, row_function row, const datum *args, datum *out) {
     unsigned flags = in->call->function->flags;
     bool forgiving = (flags & FN_TRY) || ((flags & FN_NULL_UNLESS_ANSI) && !in->call->ansi);
     bool was_quiet = in->cx->quiet;
@@ -40,8 +39,6 @@ static status evaluate_row(const invocation *in, status (*row)(const invocation 
     return OK;
 }
 
-typedef status (*row_function)(const invocation *, const datum *, datum *);
-
 /* Room for one row's arguments, with the constant ones in place. */
 static status prepare_arguments(const invocation *in, datum **args) {
     TRY(NEW(&in->cx->scratch, *args, in->call->args.count));
@@ -51,7 +48,7 @@ static status prepare_arguments(const invocation *in, datum **args) {
 }
 
 static inline status evaluate_row_at(const invocation *in, row_function row, datum *args, size_t at, datum *out) {
-    if (in->nulls && in->nulls[at]) {
+    if (invocation_skips(in, at)) {
         *out = NULL_DATUM;
         return OK;
     }
@@ -101,6 +98,12 @@ status result_add_nulls(arena *scope, const uint8_t *nulls, vector *result) {
     if (result->form == FORM_CONSTANT) TRY(vector_flatten(scope, result, result));
     result->stable = false;
     return union_of_nulls(scope, result->nulls, nulls, result->count, (const uint8_t **)&result->nulls);
+}
+
+status retype_argument(const invocation *in, vector *out) {
+    *out = in->args[0];
+    out->type = in->call->type;
+    return OK;
 }
 
 status evaluate_with_arguments(invocation in, vector *args, vector *out) {
@@ -173,7 +176,7 @@ static status evaluate_call(ctx *cx, const expr *e, const frame *input, vector *
         varying_count++;
         varying = i;
     }
-    if (flags & FN_NONDETERMINISTIC) return evaluate_with_arguments(in, args, out);
+    if (flags & (FN_NONDETERMINISTIC | FN_SALTED)) return evaluate_with_arguments(in, args, out);
     if (varying_count == 0) return invoke_once(in, args, out);
     bool done = false;
     if (varying_count == 1 && (flags & FN_STRICT) && args[varying].form == FORM_DICTIONARY)

@@ -31,12 +31,13 @@ MUST_USE status evaluate_with_arguments(invocation in, vector *args, vector *out
 MUST_USE status result_add_nulls(arena *scope, const uint8_t *nulls, vector *result);
 
 /* Runs `row` over every row of in->args, as is done for functions that have no `batch`. */
-MUST_USE status evaluate_rows(const invocation *in, status (*row)(const invocation *, const datum *, datum *),
-                              vector *out);
+MUST_USE status evaluate_rows(const invocation *in, row_function row, vector *out);
+
+/* A `batch` that gives its first argument the call's type, which is stored in the same way. */
+MUST_USE status retype_argument(const invocation *in, vector *out);
 
 /* Replaces the rows of a kernel's result that it marked as doubtful with what `row` gives. See kernel.h. */
-MUST_USE status evaluate_doubtful_rows(const invocation *in, const uint8_t *doubtful,
-                                       status (*row)(const invocation *, const datum *, datum *), vector *out);
+MUST_USE status evaluate_doubtful_rows(const invocation *in, const uint8_t *doubtful, row_function row, vector *out);
 
 /* Assembles a result from parts, each computed for some of its positions, as CASE does. The rest are NULL. */
 typedef struct patch {

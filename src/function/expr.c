@@ -200,6 +200,15 @@ bool expr_is_constant(const expr *e) {
     return !find_free_column(e, NULL) && !expr_find(e, needs_rows, NULL);
 }
 
+static bool reads_clock(const expr *e, const void *unused) {
+    (void)unused;
+    return e->kind == EXPR_CALL && (e->function->flags & FN_READS_CLOCK);
+}
+
+bool expr_never_changes(const expr *e) {
+    return expr_is_constant(e) && !expr_find(e, reads_clock, NULL);
+}
+
 static bool is_fallible_call(const expr *e, const void *unused) {
     (void)unused;
     return e->kind == EXPR_CALL && !(e->function->flags & FN_NEVER_FAILS);

@@ -22,6 +22,13 @@ typedef struct invocation {
     const uint8_t *nulls; /* with FN_STRICT: the rows where some argument is NULL, if there are any */
 } invocation;
 
+/* Computes one row. `out` starts zeroed. */
+typedef status (*row_function)(const invocation *in, const datum *args, datum *out);
+
+static inline bool invocation_skips(const invocation *in, size_t row) {
+    return in->nulls && in->nulls[row];
+}
+
 typedef enum function_kind { FUNCTION_SCALAR, FUNCTION_AGGREGATE, FUNCTION_WINDOW, FUNCTION_GENERATOR } function_kind;
 
 enum {
@@ -36,6 +43,7 @@ enum {
     FN_INTERNAL = 1 << 8,         /* not callable from SQL, and not in the manual */
     FN_DIVIDES = 1 << 9,          /* the second argument is computed first, as Spark does with a divisor */
     FN_READS_CLOCK = 1 << 10,     /* constant in a statement, but on a stream only in each step */
+    FN_SALTED = 1 << 11, /* rows with equal arguments must not share one result, though Spark calls it deterministic */
 };
 
 /* What `bind` may use and change. */
@@ -65,7 +73,7 @@ typedef struct function {
     status (*lambda_types)(binding *b, size_t index, field_list *out);
 
     /* A scalar function has one of these, unless `bind` always replaces the call. */
-    status (*row)(const invocation *in, const datum *args, datum *out);
+    row_function row;
     status (*batch)(const invocation *in, vector *out);
 
     const void *methods; /* how a function of another kind runs */
@@ -101,11 +109,21 @@ static inline expr *bind_arg(const binding *b, size_t index) {
     return b->call->args.items[index];
 }
 void bind_as(binding *b, const expr *replacement); /* the call becomes this, and keeps its own name */
+MUST_USE status bind_as_literal(binding *b, type t, datum value);
 MUST_USE status bind_as_call(binding *b, const char *name, expr_list args);
 MUST_USE status bind_cast_arg(binding *b, size_t index, type to);
 MUST_USE status bind_constant_arg(binding *b, size_t index, datum *out); /* fails unless it is constant */
 MUST_USE status bind_fail_arg_type(binding *b, size_t index, const char *wanted);
 MUST_USE status bind_name_call(binding *b, const char *shown_name, expr_list shown_args); /* shown_name(a, b) */
+MUST_USE status bind_name_in_capitals(binding *b);
+
+/* Spark shows an argument that was left out in the column's name. These supply args[index] if it is missing. */
+MUST_USE status bind_default_arg(binding *b, size_t index, type_id id, datum value);
+MUST_USE status bind_default_int(binding *b, size_t index, int32_t value);
+MUST_USE status bind_default_string(binding *b, size_t index, str value);
+
+/* The argument's value if it never changes and computes without error, and otherwise NULL. */
+MUST_USE status bind_known_arg(binding *b, size_t index, datum *out);
 
 /* The call becomes what `expand` builds from its arguments. The first may be used twice, yet rand() is drawn once. */
 MUST_USE status bind_expansion(binding *b, status (*expand)(binding *b, expr **args, expr **out));

@@ -34,7 +34,7 @@ static status hash_constant_candidates(binding *b) {
     datum *values;
     TRY(ALLOCATE(b->scope, values, count));
     for (size_t i = 0; i < count; i++) {
-        bool is_known = expr_is_constant(bind_arg(b, i + 1));
+        bool is_known = expr_never_changes(bind_arg(b, i + 1));
         if (is_known) TRY(evaluate_constant_quietly(b->cx, b->scope, bind_arg(b, i + 1), &values[i], &is_known));
         if (!is_known) return OK;
     }

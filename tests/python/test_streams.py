@@ -151,6 +151,15 @@ def test_the_current_time_is_that_of_each_step(db, feed):
             time.sleep(0.002)
 
 
+def test_a_pattern_or_a_list_made_from_the_time_is_that_of_each_step(db, feed):
+    now = "string(unix_micros(now()))"
+    with db.sql(f"SELECT {now} IN ({now}, '') AND {now} LIKE {now} AS same FROM STREAM t").batches() as batches:
+        for _ in range(2):
+            time.sleep(0.002)
+            feed.push(ticks(1))
+            assert next(batches)["same"][0].as_py()
+
+
 def test_progress_has_sparks_fields(db, feed):
     with db.sql(WINDOWS).start(Collected(), "update", name="counts") as query:
         assert query.last_progress is None

@@ -3,14 +3,10 @@
  *          they matter. Digits are cut from the range that the words really span, and sorted stretches are left alone.
  * Memory:  28 bytes a row. Nothing but a word and a reference moves.
  * Threads: all of them split a large range together; the small ranges that remain are one task each. */
+#include "column/word_sort.h"
 #include "exec/sort/sort_words.h"
 
-enum { INSERTION_ROWS = 24, MOST_DIGIT_BITS = 11, MOST_BUCKETS = 1 << MOST_DIGIT_BITS, SLICES_PER_THREAD = 2 };
-
-typedef struct __attribute__((packed, aligned(4))) sort_item {
-    uint64_t word;
-    row_ref ref;
-} sort_item;
+enum { SLICES_PER_THREAD = 2 };
 
 typedef struct sort_range {
     size_t start, count;
@@ -31,11 +27,6 @@ typedef struct sorter {
     uint16_t *equal_keys; /* if they are wanted */
     range_list large, small;
 } sorter;
-
-typedef struct word_summary {
-    uint64_t least, greatest;
-    bool ascending;
-} word_summary;
 
 static sort_item *items_of(const sorter *s, sort_range range) {
     return s->buffers[range.in_spare] + range.start;
@@ -72,74 +63,6 @@ static status load_words(ctx *cx, const sorter *s, sort_level level, sort_item *
         arena_rewind(&cx->scratch, mark);
     }
     return check_interrupt(cx);
-}
-
-static word_summary summarise(const sort_item *items, size_t count) {
-    word_summary summary = {items[0].word, items[0].word, true};
-    for (size_t i = 1; i < count; i++) {
-        uint64_t word = items[i].word;
-        summary.ascending &= word >= summary.greatest;
-        summary.least = word < summary.least ? word : summary.least;
-        summary.greatest = word > summary.greatest ? word : summary.greatest;
-    }
-    return summary;
-}
-
-/* The leading bits of word - least. */
-typedef struct digit {
-    uint64_t least;
-    unsigned shift;
-    size_t bucket_count;
-} digit;
-
-static digit choose_digit(word_summary summary, size_t count) {
-    unsigned span_bits = bit_width(summary.greatest - summary.least);
-    unsigned bits = (unsigned)size_min(size_min(bit_width(count), MOST_DIGIT_BITS), span_bits);
-    return (digit){summary.least, span_bits - bits, (size_t)1 << bits};
-}
-
-static void count_digits(const sort_item *items, size_t count, digit cut, uint32_t *restrict sizes) {
-    memset(sizes, 0, cut.bucket_count * sizeof *sizes);
-    for (size_t i = 0; i < count; i++)
-        sizes[(items[i].word - cut.least) >> cut.shift]++;
-}
-
-static void scatter(const sort_item *items, size_t count, digit cut, uint32_t *restrict next, sort_item *restrict to) {
-    for (size_t i = 0; i < count; i++)
-        to[next[(items[i].word - cut.least) >> cut.shift]++] = items[i];
-}
-
-/* `from` may be `to`. */
-static void insertion_sort(const sort_item *from, sort_item *to, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        sort_item item = from[i];
-        size_t at = i;
-        for (; at > 0 && to[at - 1].word > item.word; at--)
-            to[at] = to[at - 1];
-        to[at] = item;
-    }
-}
-
-/* Each level of recursion uses up at least five bits of the word. */
-static void sort_by_word(sort_item *items, sort_item *spare, size_t count) {
-    if (count <= INSERTION_ROWS) {
-        insertion_sort(items, items, count);
-        return;
-    }
-    word_summary summary = summarise(items, count);
-    if (summary.ascending) return;
-    digit cut = choose_digit(summary, count);
-    uint32_t ends[MOST_BUCKETS];
-    count_digits(items, count, cut, ends);
-    for (uint32_t bucket = 0, start = 0; bucket < cut.bucket_count; bucket++) {
-        uint32_t size = ends[bucket];
-        ends[bucket] = start;
-        start += size;
-    }
-    scatter(items, count, cut, ends, spare);
-    for (size_t bucket = 0, start = 0; bucket < cut.bucket_count; start = ends[bucket++])
-        if (ends[bucket] - start > INSERTION_ROWS) sort_by_word(spare + start, items + start, ends[bucket] - start);
-    insertion_sort(spare, items, count);
 }
 
 /* Where most of a range is tied, fetching its next words together lets the cache misses overlap. */
@@ -209,7 +132,7 @@ static status summarise_slice(ctx *cx, void *job, size_t task) {
     range_split *split = job;
     range_slice *slice = &split->slices[task];
     if (!split->range.has_words) TRY(load_words(cx, split->s, split->range.level, slice->items, slice->count));
-    slice->summary = summarise(slice->items, slice->count);
+    slice->summary = summarise_words(slice->items, slice->count);
     return OK;
 }
 
@@ -223,7 +146,7 @@ static status count_slice(ctx *cx, void *job, size_t task) {
 static status scatter_slice(ctx *cx, void *job, size_t task) {
     range_split *split = job;
     range_slice *slice = &split->slices[task];
-    scatter(slice->items, slice->count, split->cut, slice->buckets, split->s->buffers[!split->range.in_spare]);
+    scatter_by_digit(slice->items, slice->count, split->cut, slice->buckets, split->s->buffers[!split->range.in_spare]);
     return check_interrupt(cx);
 }
 

@@ -83,11 +83,12 @@ status aggregate_update(const aggregation *in, void *states, aggregate_rows rows
 }
 
 status aggregate_finish(const aggregation *in, void *states, const uint32_t *which, size_t count, vector *out) {
+    const aggregate_methods *methods = aggregate_methods_of(in->call);
+    if (methods->finish_many) return methods->finish_many(in, states, which, count, out);
     datum *results;
     TRY(NEW(&in->cx->scratch, results, count));
     for (size_t i = 0; i < count; i++)
-        TRY(aggregate_methods_of(in->call)->finish(in, aggregate_state(in->call, states, which ? which[i] : i),
-                                                   &results[i]));
+        TRY(methods->finish(in, aggregate_state(in->call, states, which ? which[i] : i), &results[i]));
     return vector_from_datums(&in->cx->scratch, in->call->type, results, count, out);
 }
 

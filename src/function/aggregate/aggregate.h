@@ -40,6 +40,9 @@ typedef struct aggregate_methods {
     /* The state can still take rows afterwards. The result may point into it, or into cx->scratch. */
     status (*finish)(const aggregation *in, void *state, datum *out);
 
+    /* Optional: a quicker way to the results of many states, as for aggregate_finish. */
+    status (*finish_many)(const aggregation *in, void *states, const uint32_t *which, size_t count, vector *out);
+
     /* Saves or loads a state, as a stream must. Without this, the function is refused there. */
     void (*archive)(archive *a, const expr *call, void *state);
 

@@ -1,7 +1,7 @@
 /* parameters.h: `bind` steps for the constant arguments of aggregate and window functions. */
 #pragma once
 
-#include "function/string/support.h"
+#include "function/function.h"
 
 /* A constant of an integer type, from `least` to `most`. */
 MUST_USE status bind_integer_arg(binding *b, size_t index, int64_t least, int64_t most, int64_t *out);

@@ -94,12 +94,7 @@ static status sort_lists(const invocation *in, const vector *list, bool descendi
 
 static status bind_sort_array(binding *b) {
     TRY(bind_require_order(b, type_child(b->call->type, 0)));
-    if (b->call->args.count == 1) {
-        expr *ascending;
-        TRY(expr_literal(b->cx, b->scope, type_of(TYPE_BOOLEAN), (datum){.integer = true}, b->call->at, &ascending));
-        TRY(PUSH(b->scope, &b->call->args, ascending));
-        return bind_name_call(b, "sort_array", b->call->args);
-    }
+    TRY(bind_default_arg(b, 1, TYPE_BOOLEAN, (datum){.integer = true}));
     datum unused;
     if (bind_arg(b, 1)->type.id > TYPE_BOOLEAN) return bind_fail_arg_type(b, 1, "BOOLEAN");
     return bind_constant_arg(b, 1, &unused);

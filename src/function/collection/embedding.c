@@ -1,7 +1,6 @@
 /* embedding.c: arrays of FLOAT as vectors: distances, norms, and sums over rows.
  * As in Spark, one row's arithmetic is in DOUBLE, and that over rows is in FLOAT. */
 #include "function/aggregate/aggregate.h"
-#include "function/string/support.h"
 
 #include <math.h>
 

@@ -166,14 +166,7 @@ status vectors_concatenate(ctx *cx, const vector *parts, size_t count, vector *o
 
 status with_nulls(ctx *cx, const vector *v, const uint8_t *nulls, vector *out) {
     TRY(vector_flatten(&cx->scratch, v, out));
-    if (!nulls) return OK;
-    uint8_t *either;
-    TRY(ALLOCATE(&cx->scratch, either, out->count));
-    for (size_t row = 0; row < out->count; row++)
-        either[row] = nulls[row] | (out->nulls ? out->nulls[row] : 0);
-    out->nulls = either;
-    out->stable = false;
-    return OK;
+    return result_add_nulls(&cx->scratch, nulls, out);
 }
 
 status struct_field(ctx *cx, const vector *structs, size_t index, vector *out) {

@@ -15,10 +15,6 @@ static inline bool list_has_null(const vector *list, size_t row) {
     return list->children->nulls && memchr(list->children->nulls + range.start, 1, range.count);
 }
 
-static inline bool invocation_skips(const invocation *in, size_t row) {
-    return in->nulls && in->nulls[row];
-}
-
 /* For a function that is not strict: the same invocation, whose result is NULL in these rows. */
 static inline invocation invocation_skipping(const invocation *in, const uint8_t *nulls) {
     invocation present = *in;

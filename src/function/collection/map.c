@@ -78,18 +78,12 @@ static status concatenate(const invocation *in, vector *out) {
 }
 
 static status add_default_separators(binding *b) {
-    const str defaults[] = {{0}, STR(","), STR(":")};
     for (size_t i = 0; i < b->call->args.count; i++) {
         type_id given = bind_arg(b, i)->type.id;
         if (given != TYPE_STRING && given != TYPE_VOID) return bind_fail_arg_type(b, i, "STRING");
     }
-    while (b->call->args.count < COUNT_OF(defaults)) {
-        expr *separator;
-        datum value = {.bytes = defaults[b->call->args.count]};
-        TRY(expr_literal(b->cx, b->scope, type_of(TYPE_STRING), value, b->call->at, &separator));
-        TRY(PUSH(b->scope, &b->call->args, separator));
-    }
-    return bind_name_call(b, "str_to_map", b->call->args);
+    TRY(bind_default_string(b, 1, STR(",")));
+    return bind_default_string(b, 2, STR(":"));
 }
 
 /* Becomes map_from_pairs(transform(split(text, first), entry -> split(entry, second, 2)), second). */

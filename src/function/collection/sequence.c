@@ -1,7 +1,7 @@
 /* sequence.c: arrays of evenly spaced integers, dates and timestamps. */
 #include "function/coercion.h"
 #include "function/collection/list.h"
-#include "value/temporal.h"
+#include "function/temporal/support.h"
 
 static status bind_sequence(binding *b) {
     expr_list of_one_type = b->call->args;
@@ -49,10 +49,6 @@ static status measure_even(const invocation *in, int64_t stop, int128 stride, pr
 
 static moment instant_of(type t, zone_cursor *clock, int64_t value) {
     return t.id == TYPE_DATE ? moment_from_wall(clock, moment_on_day(value, 0)) : moment_of(t, value);
-}
-
-static int128 nanos_of(moment m) {
-    return (int128)m.seconds * NANOS_PER_SECOND + m.nanos;
 }
 
 /* Each value is reckoned from the start, so that 31 January is followed by 29 February and then by 31 March. */

@@ -27,12 +27,6 @@ static status bind_points(binding *b) {
     return OK;
 }
 
-static status ticks_of(const invocation *in, vector *out) {
-    *out = in->args[0];
-    out->type = in->call->type;
-    return OK;
-}
-
 static const generator_methods point_methods = {.expand = number_points};
 
 const function grid_functions[] = {
@@ -45,6 +39,6 @@ const function grid_functions[] = {
     {.name = "stored_ticks",
      .signature = "(time DATETIME) -> BIGINT",
      .flags = FN_STRICT | FN_NEVER_FAILS | FN_INTERNAL,
-     .batch = ticks_of},
+     .batch = retype_argument},
     {0},
 };

@@ -145,7 +145,7 @@ static status decrypt_value(const invocation *in, const datum *args, datum *out)
 const function aes_functions[] = {
     {.name = "aes_encrypt",
      .signature = "(input BINARY, key BINARY, mode STRING?, padding STRING?, iv BINARY?, aad BINARY?) -> BINARY",
-     .flags = FN_STRICT,
+     .flags = FN_STRICT | FN_SALTED,
      .variant = 6,
      .bind = bind_aes,
      .row = encrypt_value,

@@ -5,13 +5,9 @@
 #include <unistd.h>
 
 #define CATALOG "spark_catalog"
-#define SCHEMA "default"
 
 static status bind_as_string(binding *b, str value) {
-    expr *literal;
-    TRY(expr_literal(b->cx, b->scope, type_of(TYPE_STRING), (datum){.bytes = value}, b->call->at, &literal));
-    bind_as(b, literal);
-    return OK;
+    return bind_as_literal(b, type_of(TYPE_STRING), (datum){.bytes = value});
 }
 
 /* The argument stays in the call, though it is never computed: an aggregate in it still groups the query. */
@@ -27,13 +23,19 @@ static status bind_catalog(binding *b) {
     return bind_as_string(b, STR(CATALOG));
 }
 
+static const char *current_schema(const binding *b) {
+    return b->cx->settings->schema ? b->cx->settings->schema : "default";
+}
+
 static status bind_schema(binding *b) {
     b->call->name = STR("current_schema()");
-    return bind_as_string(b, str_of(b->cx->settings->schema ? b->cx->settings->schema : SCHEMA));
+    return bind_as_string(b, str_of(current_schema(b)));
 }
 
 static status bind_path(binding *b) {
-    return bind_as_string(b, STR("system.builtin,system.session," CATALOG "." SCHEMA));
+    str path;
+    TRY(str_format(b->scope, &path, "system.builtin,system.session," CATALOG ".%s", current_schema(b)));
+    return bind_as_string(b, path);
 }
 
 static status bind_version(binding *b) {
@@ -51,11 +53,8 @@ static status bind_user(binding *b) {
 }
 
 static status bind_partition_id(binding *b) {
-    expr *zero;
-    TRY(expr_literal(b->cx, b->scope, type_of(TYPE_INT), (datum){0}, b->call->at, &zero));
     b->call->name = STR("SPARK_PARTITION_ID()");
-    bind_as(b, zero);
-    return OK;
+    return bind_as_literal(b, type_of(TYPE_INT), (datum){0});
 }
 
 const function environment_functions[] = {
@@ -75,7 +74,7 @@ const function environment_functions[] = {
     {.name = "current_schema",
      .signature = "() -> STRING",
      .bind = bind_schema,
-     .doc = "The name of the one schema.",
+     .doc = "The schema that USE chose.",
      .example = "current_schema()",
      .result = "default"},
     {.name = "current_database",

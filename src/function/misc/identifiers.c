@@ -1,5 +1,6 @@
 /* identifiers.c: functions that give each row a value of its own. */
 #include "base/system.h"
+#include "function/call_state.h"
 #include "function/numeric/random.h"
 #include "function/string/support.h"
 
@@ -8,19 +9,12 @@ enum { ROW_NUMBER_BITS = 33 };
 typedef struct row_counter {
     size_t morsel;
     int64_t next;
-    char padding[112]; /* keeps workers off each other's cache lines */
 } row_counter;
-
-static status bind_row_ids(binding *b) {
-    row_counter *counters;
-    TRY(NEW(b->scope, counters, b->cx->settings->threads));
-    b->call->detail = counters;
-    return OK;
-}
 
 /* As Spark puts the partition in the high bits, this puts the morsel there, so ids rise in the order of the rows. */
 static status row_ids(const invocation *in, vector *out) {
-    row_counter *counter = (row_counter *)in->call->detail + in->cx->worker;
+    row_counter *counter;
+    TRY(call_state_of(in, sizeof *counter, (void **)&counter));
     if (counter->morsel != in->cx->morsel)
         *counter = (row_counter){in->cx->morsel, (int64_t)(in->cx->morsel << ROW_NUMBER_BITS)};
     TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
@@ -61,7 +55,6 @@ const function identifier_functions[] = {
     {.name = "monotonically_increasing_id",
      .signature = "() -> BIGINT",
      .flags = FN_NONDETERMINISTIC | FN_NEVER_FAILS,
-     .bind = bind_row_ids,
      .batch = row_ids,
      .doc = "A number that rises from row to row, with gaps.",
      .example = "monotonically_increasing_id()",

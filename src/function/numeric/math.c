@@ -38,21 +38,9 @@ static status apply_method(const invocation *in, vector *out) {
     return method->is_logarithm ? mark_outside_domain(in, method->bound, out) : OK;
 }
 
-/* Spark shows most of these names in capitals. */
-static status bind_capitalised(binding *b) {
-    text capitals = {.scope = b->scope};
-    str name;
-    text_append_upper(&capitals, str_of(b->call->function->name));
-    TRY(text_finish(&capitals, &name));
-    return bind_name_call(b, name.data, b->call->args);
-}
-
 static status bind_constant(binding *b, double value) {
-    expr *literal;
-    TRY(bind_capitalised(b));
-    TRY(expr_literal(b->cx, b->scope, type_of(TYPE_DOUBLE), (datum){.real = value}, b->call->at, &literal));
-    bind_as(b, literal);
-    return OK;
+    TRY(bind_name_in_capitals(b));
+    return bind_as_literal(b, type_of(TYPE_DOUBLE), (datum){.real = value});
 }
 
 static status bind_e(binding *b) {
@@ -64,7 +52,7 @@ static status bind_pi(binding *b) {
 }
 
 static status bind_log(binding *b) {
-    if (b->call->args.count == 2) return bind_capitalised(b);
+    if (b->call->args.count == 2) return bind_name_in_capitals(b);
     TRY(str_format(b->scope, &b->call->name, "LOG(E(), %.*s)", STR_ARGS(bind_arg(b, 0)->name)));
     return bind_as_call(b, "ln", b->call->args);
 }
@@ -164,7 +152,7 @@ static status width_bucket_row(const invocation *in, const datum *args, datum *o
     MATH(word, "x DOUBLE", .of_one = (method), .is_logarithm = true, .bound = (least)), .batch = apply_method
 #define SIGN(word)                                                                                                     \
     MATH(word, "x DOUBLE|INTERVAL YEAR TO MONTH|INTERVAL DAY TO SECOND", .of_one = sign_of), .batch = sign_batch
-#define CAPITALS .bind = bind_capitalised
+#define CAPITALS .bind = bind_name_in_capitals
 #define WIDTH_BUCKET(of)                                                                                               \
     .name = "width_bucket", .signature = "(value " of ", start " of ", end " of ", buckets BIGINT) -> BIGINT",         \
     .flags = FN_STRICT, .row = width_bucket_row,                                                                       \

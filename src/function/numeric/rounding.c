@@ -25,12 +25,7 @@ static type rounded_decimal_type(type given, int places) {
 }
 
 static status bind_round(binding *b) {
-    if (b->call->args.count == 1) {
-        expr *zero;
-        TRY(expr_literal(b->cx, b->scope, type_of(TYPE_INT), (datum){0}, b->call->at, &zero));
-        TRY(PUSH(b->scope, &b->call->args, zero));
-        TRY(bind_name_call(b, b->call->function->name, b->call->args));
-    }
+    TRY(bind_default_int(b, 1, 0));
     datum places;
     TRY(bind_constant_arg(b, 1, &places));
     type given = bind_arg(b, 0)->type;

@@ -19,11 +19,7 @@ static status first_match(matcher *m, str subject, str pattern, bool *found) {
 }
 
 static status bind_rlike(binding *b) {
-    text built = {.scope = b->scope};
-    text_append_upper(&built, str_of(b->call->function->name));
-    str name;
-    TRY(text_finish(&built, &name));
-    TRY(bind_name_call(b, name.data, b->call->args));
+    TRY(bind_name_in_capitals(b));
     return bind_regex(b);
 }
 
@@ -33,7 +29,7 @@ static status rlike(const invocation *in, vector *out) {
     TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
     for (size_t i = 0; i < in->count; i++) {
         bool found = false;
-        if (!in->nulls || !in->nulls[i])
+        if (!invocation_skips(in, i))
             TRY(first_match(m, vector_str(&in->args[0], i), vector_str(&in->args[1], i), &found));
         ((uint8_t *)out->data)[i] = found;
     }

@@ -51,7 +51,7 @@ static status instr(const invocation *in, vector *out) {
         return OK;
     }
     for (size_t i = 0; i < in->count; i++) {
-        bool is_plain = in->call->args.count == 2 || (in->nulls && in->nulls[i]);
+        bool is_plain = in->call->args.count == 2 || invocation_skips(in, i);
         int32_t start = is_plain ? 1 : ((const int32_t *)in->args[2].data)[i];
         int32_t occurrence = is_plain ? 1 : ((const int32_t *)in->args[3].data)[i];
         if (occurrence < 1)

@@ -2,34 +2,6 @@
 
 #include "function/string/string_kernels.h"
 
-status bind_default_arg(binding *b, size_t index, type_id id, datum value) {
-    if (b->call->args.count != index) return OK;
-    expr *literal;
-    TRY(expr_literal(b->cx, b->scope, type_of(id), value, b->call->at, &literal));
-    TRY(PUSH(b->scope, &b->call->args, literal));
-    return bind_name_call(b, b->call->function->name, b->call->args);
-}
-
-status bind_default_int(binding *b, size_t index, int32_t value) {
-    return bind_default_arg(b, index, TYPE_INT, (datum){.integer = value});
-}
-
-status bind_default_string(binding *b, size_t index, str value) {
-    return bind_default_arg(b, index, TYPE_STRING, (datum){.bytes = value});
-}
-
-status bind_known_arg(binding *b, size_t index, datum *out) {
-    *out = NULL_DATUM;
-    if (!expr_is_constant(bind_arg(b, index))) return OK;
-    bool was_quiet = b->cx->quiet;
-    b->cx->quiet = true;
-    status outcome = evaluate_constant(b->cx, b->scope, bind_arg(b, index), out);
-    b->cx->quiet = was_quiet;
-    if (!status_is_about_data(outcome)) return outcome;
-    *out = NULL_DATUM;
-    return OK;
-}
-
 status bind_strings_or_binaries(binding *b, size_t first, type *out) {
     size_t count = b->call->args.count;
     bool all_binary = first < count;
@@ -54,8 +26,7 @@ status bind_prepare(binding *b, size_t index, prepare_fn prepare) {
     return status_is_about_data(outcome) ? OK : outcome;
 }
 
-status evaluate_rows_with(const invocation *in, void *state, status (*row)(const invocation *, const datum *, datum *),
-                          vector *out) {
+status evaluate_rows_with(const invocation *in, void *state, row_function row, vector *out) {
     expr call = *in->call;
     call.detail = state;
     invocation with_state = *in;

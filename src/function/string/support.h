@@ -4,14 +4,6 @@
 #include "function/evaluate.h"
 #include "value/utf8.h"
 
-/* Spark shows an argument that was left out in the column's name. These supply args[index] if it is missing. */
-MUST_USE status bind_default_arg(binding *b, size_t index, type_id id, datum value);
-MUST_USE status bind_default_int(binding *b, size_t index, int32_t value);
-MUST_USE status bind_default_string(binding *b, size_t index, str value);
-
-/* The argument's value if it is constant and computes without error, and otherwise NULL. */
-MUST_USE status bind_known_arg(binding *b, size_t index, datum *out);
-
 /* Of the STRING|BINARY arguments from `first` on: casts them to STRING unless all are BINARY, and gives their type. */
 MUST_USE status bind_strings_or_binaries(binding *b, size_t first, type *out);
 
@@ -21,8 +13,7 @@ typedef status (*prepare_fn)(ctx *cx, arena *scope, const expr *call, str argume
 MUST_USE status bind_prepare(binding *b, size_t index, prepare_fn prepare);
 
 /* evaluate_rows, with `state` standing in for the call's detail. */
-MUST_USE status evaluate_rows_with(const invocation *in, void *state,
-                                   status (*row)(const invocation *, const datum *, datum *), vector *out);
+MUST_USE status evaluate_rows_with(const invocation *in, void *state, row_function row, vector *out);
 
 MUST_USE status flat_strings(const invocation *in, size_t index, const str **out);
 

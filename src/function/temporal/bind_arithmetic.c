@@ -128,13 +128,13 @@ static status bind_difference(const shift *s, bool *handled) {
 static bool is_step_first(type left, type right) {
     if (left.id == TYPE_DATE || right.id == TYPE_DATE) return left.id != TYPE_DATE;
     if (left.id == TYPE_YEAR_MONTH) return right.id != TYPE_DAY_TIME && right.id != TYPE_INTERVAL;
-    return type_is_any_interval(left) && right.id != TYPE_DAY_TIME && right.id != TYPE_INTERVAL;
+    return type_is_interval(left) && right.id != TYPE_DAY_TIME && right.id != TYPE_INTERVAL;
 }
 
 static bool are_like_intervals(type left, type right, bool subtracts) {
     if (left.id == TYPE_VOID) return type_is_ansi_interval(right);
     if (right.id == TYPE_VOID && !subtracts) return type_is_ansi_interval(left);
-    return type_is_any_interval(left) && (right.id == left.id || right.id == TYPE_VOID);
+    return type_is_interval(left) && (right.id == left.id || right.id == TYPE_VOID);
 }
 
 static status bind_sum(binding *b, bool subtracts, bool *handled) {
@@ -147,7 +147,7 @@ static status bind_sum(binding *b, bool subtracts, bool *handled) {
     bool swaps = !subtracts && is_step_first(left, right);
     shift s = {b, subtracts, swaps, !swaps};
     if (are_like_intervals(left, right, subtracts)) return combine_intervals(&s);
-    if (type_is_any_interval(bound_type(b, s.step))) return shift_by_interval(&s, handled);
+    if (type_is_interval(bound_type(b, s.step))) return shift_by_interval(&s, handled);
     if (subtracts) return bind_difference(&s, handled);
     *handled = bound_type(b, s.point).id == TYPE_DATE;
     return *handled ? shift_by_days(&s) : OK;
@@ -156,13 +156,13 @@ static status bind_sum(binding *b, bool subtracts, bool *handled) {
 /* The interval goes first, in the arguments as in the name. */
 static status bind_scaling(binding *b, bool divides, bool *handled) {
     expr **args = b->call->args.items;
-    if (!divides && !type_is_any_interval(args[0]->type) && type_is_any_interval(args[1]->type)) {
+    if (!divides && !type_is_interval(args[0]->type) && type_is_interval(args[1]->type)) {
         expr *factor = args[0];
         args[0] = args[1];
         args[1] = factor;
     }
     type interval = args[0]->type, factor = args[1]->type;
-    *handled = type_is_any_interval(interval);
+    *handled = type_is_interval(interval);
     if (!*handled) return OK;
     if (!type_is_numeric(factor) && !is_loose(factor)) return bind_fail_arg_type(b, 1, "a number");
     if (is_loose(factor) || interval.id == TYPE_INTERVAL) TRY(bind_cast_arg(b, 1, type_of(TYPE_DOUBLE)));
@@ -182,7 +182,7 @@ static status bind_quotient(binding *b, bool *handled) {
 
 static status bind_sign(binding *b, str name, bool *handled) {
     type given = bound_type(b, 0);
-    *handled = str_is(name, "abs") ? type_is_ansi_interval(given) : type_is_any_interval(given);
+    *handled = str_is(name, "abs") ? type_is_ansi_interval(given) : type_is_interval(given);
     if (*handled && str_is(name, "positive"))
         bind_as(b, bind_arg(b, 0));
     else if (*handled)

@@ -10,10 +10,6 @@ typedef struct bucket_grid {
     bool counts_months;
 } bucket_grid;
 
-static int128 nanos_of(moment m) {
-    return (int128)m.seconds * NANOS_PER_SECOND + m.nanos;
-}
-
 /* Buckets shorter than a day take no notice of clock changes. */
 static moment bucket_start(bucket_grid *grid, int128 index) {
     int128 distance = index * grid->size;

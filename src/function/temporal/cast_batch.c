@@ -40,7 +40,7 @@ static status read_texts(const invocation *in, vector *out, bool *complete) {
         str written = vector_str(&in->args[0], i);
         datum value = {0};
         int32_t days;
-        if (in->nulls && in->nulls[i])
+        if (invocation_skips(in, i))
             value.integer = 0;
         else if (to.id == TYPE_DATE && date_from_text(written, &days))
             value.integer = days;

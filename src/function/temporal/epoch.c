@@ -91,12 +91,6 @@ static status seconds_of_time_row(const invocation *in, const datum *args, datum
     return OK;
 }
 
-static status same_value(const invocation *in, vector *out) {
-    *out = in->args[0];
-    out->type = in->call->type;
-    return OK;
-}
-
 #define TO_TIMESTAMP(unit)                                                                                             \
     .flags = FN_STRICT | FN_ANY_FORM, .variant = (unit), .row = timestamp_from_count, .batch = timestamps_from_counts
 #define TO_TIME(unit) .flags = FN_STRICT, .variant = (unit), .bind = bind_time_function, .row = time_from_count
@@ -107,7 +101,6 @@ static status same_value(const invocation *in, vector *out) {
 const function epoch_functions[] = {
     {.name = "timestamp_seconds",
      .signature = "(seconds NUMERIC!) -> TIMESTAMP",
-
      TO_TIMESTAMP(NANOS_PER_SECOND),
      .doc = "The instant that many seconds after 1970 UTC.",
      .example = "timestamp_seconds(86400.5)",
@@ -142,14 +135,14 @@ const function epoch_functions[] = {
     {.name = "unix_date",
      .signature = "(date DATE!) -> INT",
      .flags = FN_STRICT | FN_NEVER_FAILS,
-     .batch = same_value,
+     .batch = retype_argument,
      .doc = "The days since 1970-01-01.",
      .example = "unix_date(DATE '1970-02-01')",
      .result = "31"},
     {.name = "date_from_unix_date",
      .signature = "(days INT) -> DATE",
      .flags = FN_STRICT | FN_NEVER_FAILS,
-     .batch = same_value,
+     .batch = retype_argument,
      .doc = "The date that many days after 1970-01-01.",
      .example = "date_from_unix_date(31)",
      .result = "1970-02-01"},
@@ -171,7 +164,6 @@ const function epoch_functions[] = {
      .result = "1000000002"},
     {.name = "time_from_seconds",
      .signature = "(seconds NUMERIC!) -> TIME",
-
      TO_TIME(NANOS_PER_SECOND),
      .doc = "The time that many seconds after midnight.",
      .example = "time_from_seconds(90.5)",

@@ -154,7 +154,7 @@ static bool has_field(type source, time_field which) {
 
 static status bind_field_of(binding *b, time_field which) {
     expr *source = bind_arg(b, 1), *part;
-    if (type_is_any_interval(source->type)) {
+    if (type_is_interval(source->type)) {
         TRY(expr_call(b->cx, b->scope, "interval_field", b->call->at, &part, source));
         part->type = type_of(which == FIELD_YEAR || which == FIELD_DAY ? TYPE_INT : TYPE_TINYINT);
     } else {
@@ -178,12 +178,7 @@ static status bind_extract(binding *b) {
         return fail(b->cx, ERR_NON_FOLDABLE_ARGUMENT, name->at, "The field of %s must be a constant string.", called);
     datum spelling;
     TRY(bind_constant_arg(b, 0, &spelling));
-    if (spelling.is_null) {
-        expr *null;
-        TRY(expr_literal(b->cx, b->scope, type_of(TYPE_DOUBLE), NULL_DATUM, b->call->at, &null));
-        bind_as(b, null);
-        return OK;
-    }
+    if (spelling.is_null) return bind_as_literal(b, type_of(TYPE_DOUBLE), NULL_DATUM);
     time_field which;
     if (find_field(spelling.bytes, &which) && has_field(source->type, which)) return bind_field_of(b, which);
     return fail(b->cx, ERR_INVALID_EXTRACT_FIELD, b->call->at, "A value of type %s has no field `%.*s`.",

@@ -124,7 +124,7 @@ static status parse_batch(const invocation *in, vector *out) {
     for (size_t i = 0; i < in->count; i++) {
         moment instant;
         datum value = {0};
-        bool is_null = in->nulls && in->nulls[i];
+        bool is_null = invocation_skips(in, i);
         doubtful[i] =
             !is_null && !read_instant(in->call->detail, vector_str(&in->args[0], i), read_as, &clock, &instant);
         if (!is_null && !doubtful[i]) TRY(give_parsed(in, instant, &value));

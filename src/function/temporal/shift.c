@@ -62,7 +62,7 @@ static size_t point_index(const invocation *in) {
 
 static status shift_row(const invocation *in, const datum *args, datum *out) {
     type result = in->call->type;
-    if (type_is_any_interval(result))
+    if (type_is_interval(result))
         return arg_type(in, 0).id == result.id ? add_intervals(in, args, out) : subtract_points(in, args, out);
     size_t point = point_index(in);
     if (type_is_integral(arg_type(in, 1 - point))) { /* Spark lets this wrap, even in ANSI mode */

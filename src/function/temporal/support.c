@@ -6,7 +6,7 @@ status require_time_type(ctx *cx, span at) {
 }
 
 status fail_out_of_range(ctx *cx, type t, span at) {
-    if (type_is_any_interval(t))
+    if (type_is_interval(t))
         return fail(cx, ERR_INTERVAL_ARITHMETIC_OVERFLOW__WITHOUT_SUGGESTION, at, "The result is too long for %s.",
                     type_name(cx, t));
     return fail(cx, ERR_DATETIME_OVERFLOW, at, "The result is outside the range of %s%s.", type_name(cx, t),

@@ -16,6 +16,10 @@ static inline moment wall_of_arg(const invocation *in, const datum *args, size_t
     return wall_time_of(arg_type(in, index), args[index].integer, in->call->zone);
 }
 
+static inline int128 nanos_of(moment m) {
+    return (int128)m.seconds * NANOS_PER_SECOND + m.nanos;
+}
+
 /* These set a DATE or timestamp result, and fail if the call's type cannot hold it. */
 MUST_USE status give_days(const invocation *in, int64_t days, datum *out);
 MUST_USE status give_moment(const invocation *in, moment value, datum *out);

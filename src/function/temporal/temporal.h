@@ -23,9 +23,6 @@ MUST_USE status fail_out_of_range(ctx *cx, type t, span at);
 static inline bool type_is_ansi_interval(type t) {
     return t.id == TYPE_YEAR_MONTH || t.id == TYPE_DAY_TIME;
 }
-static inline bool type_is_any_interval(type t) {
-    return type_is_ansi_interval(t) || t.id == TYPE_INTERVAL;
-}
 
 /* Of a bound timestampadd: whether it moves every time by the same amount. */
 bool unit_has_fixed_length(const expr *call);

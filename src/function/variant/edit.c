@@ -117,12 +117,8 @@ static status delete_paths(const invocation *in, const datum *args, datum *out) 
 
 /* A constant that is true unless it is given. */
 static status bind_flag(binding *b, size_t index) {
-    datum value = {.integer = true};
-    if (index < b->call->args.count) return bind_constant_arg(b, index, &value);
-    expr *flag;
-    TRY(expr_literal(b->cx, b->scope, type_of(TYPE_BOOLEAN), value, b->call->at, &flag));
-    TRY(PUSH(b->scope, &b->call->args, flag));
-    return bind_name_call(b, b->call->function->name, b->call->args);
+    TRY(bind_default_arg(b, index, TYPE_BOOLEAN, (datum){.integer = true}));
+    return bind_constant_arg(b, index, &(datum){0});
 }
 
 static status bind_put(binding *b) {

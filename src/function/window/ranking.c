@@ -61,10 +61,7 @@ static void deal_into_buckets(const window_rows *in, vector *out) {
 
 static status bind_rank(binding *b) {
     b->call->args.count = 0;
-    text name = {.scope = b->scope};
-    text_append_upper(&name, str_of(b->call->function->name));
-    text_append_word(&name, "()");
-    return text_finish(&name, &b->call->name);
+    return bind_name_in_capitals(b);
 }
 
 static status bind_ntile(binding *b) {
