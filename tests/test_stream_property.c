@@ -59,6 +59,9 @@ static const scenario SCENARIOS[] = {
      "min(v) OVER (" BY_KEY " RANGE BETWEEN INTERVAL 5 SECONDS PRECEDING AND INTERVAL 1 SECOND PRECEDING), "
      "sum(v) OVER (ORDER BY ts, v DESC) FROM " L,
      .minds_nulls = true},
+    {"SELECT id, sum(v) OVER (PARTITION BY k, v % 3 ORDER BY ts RANGE INTERVAL 3 SECONDS PRECEDING), "
+     "count(*) OVER (PARTITION BY v ORDER BY ts RANGE CURRENT ROW) FROM " L,
+     .minds_nulls = true},
     {"SELECT * FROM " L " ORDER BY ts, id LIMIT 20 OFFSET 3", .minds_nulls = true},
     {"SELECT l.id, t.id FROM l JOIN t ON l.k = t.k AND l.v = t.v WHERE l.v IN (SELECT v FROM t)"},
     {"SELECT l.id, t.id FROM t RIGHT JOIN l ON l.k = t.k AND l.v > t.v + 6"},

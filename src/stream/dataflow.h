@@ -86,6 +86,9 @@ typedef LIST(state_table) state_table_list;
 /* Equal for two dataflows if the state of one suits the other. */
 MUST_USE status dataflow_signature(arena *scope, const dataflow *self, str *out);
 
+/* Also takes a signature from before they told how an as-of join matches. */
+bool signature_fits(str saved, str own);
+
 /* Copies the state as it is now into `scope`. Steps may go on meanwhile: *out is filled in by them and by the second
  * call, which does a bounded share each time. Once it is whole, another thread may read it. */
 MUST_USE status dataflow_start_saving(ctx *cx, dataflow *self, arena *scope, state_table_list *out);

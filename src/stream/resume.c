@@ -34,7 +34,7 @@ static status check_fit(ctx *cx, const stream_query *self, const checkpoint *sav
     for (size_t i = 0; i < saved->origins.count; i++)
         if (!str_is(saved->origins.items[i], origin_name(self->flow->inputs.items[i].scan->table->stream->kind)))
             return fail_mismatch(cx, self, "it was made with another kind of source");
-    if (saved->epoch > 0 && !str_equal(saved->signature, self->signature))
+    if (saved->epoch > 0 && !signature_fits(saved->signature, self->signature))
         return fail_mismatch(cx, self, "its state is for other keys, types, aggregates or joins");
     return OK;
 }

@@ -105,6 +105,36 @@ def test_the_memory_of_closed_groups_is_given_back(live):
     assert min(sizes[40:]) < max(sizes) / 4
 
 
+def test_a_partition_is_forgotten_once_no_frame_reaches_it(live):
+    counts = live(f"SELECT count(*) OVER (PARTITION BY k ORDER BY ts RANGE INTERVAL 10 SECONDS PRECEDING) FROM {T}")
+    assert counts.push("t", *((f"key {i}", 1) for i in range(100))) == [(1,)] * 100
+    assert counts.push("t", ("key 7", 11)) == [(2,)]
+    assert counts.push("t", ("key 8", 22)) == [(1,)]
+    assert counts.state("numRowsTotal") == 2
+
+
+def test_garbage_is_freed_after_a_restart_with_few_keys(live, tmp_path):
+    sql = f"SELECT lag(v) OVER (PARTITION BY k ORDER BY ts) FROM {T}"
+    first = live(sql, checkpoint=tmp_path)
+    first.push("t", 1)
+    first.query.stop()
+    lags = live(sql, checkpoint=tmp_path)
+    for second in range(2, 40):
+        lags.push("t", *((f"{i:100}", second) for i in range(5000)))
+        assert lags.state("memoryUsedBytes") < 25 << 20
+
+
+@pytest.mark.parametrize("match", ["t.ts >= q.ts)", "t.ts NEAREST q.ts) TOLERANCE INTERVAL 2 SECONDS"])
+def test_a_restart_cannot_change_how_rows_match(live, tmp_path, match):
+    sql = f"SELECT t.v, q.v AS w FROM {T} LEFT ASOF JOIN {Q} MATCH_CONDITION ({{}} ON t.k = q.k"
+    first = live(sql.format("t.ts NEAREST q.ts)"), checkpoint=tmp_path)
+    assert first.push("q", 1) == first.push("t", 10) == first.push("q", ("b", 11)) == []
+    first.query.stop()
+    with refused("STREAMING_CHECKPOINT_MISMATCH"):
+        live(sql.format(match), checkpoint=tmp_path)
+    assert live(sql.format("t.ts NEAREST q.ts)"), checkpoint=tmp_path).push("q", 12) == [(10, 12)]
+
+
 @pytest.mark.parametrize(
     ("sql", "mode", "error_class"),
     [

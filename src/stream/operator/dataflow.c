@@ -40,22 +40,6 @@ status dataflow_step(ctx *cx, dataflow *self, arrival_list arrivals, int64_t now
     return outcome;
 }
 
-status dataflow_signature(arena *scope, const dataflow *self, str *out) {
-    const graph *all = (const graph *)self;
-    text words = {.scope = scope};
-    for (size_t i = 0; i < all->nodes.count; i++) {
-        const graph_node *node = all->nodes.items[i];
-        if (!node->methods->archive) continue;
-        text_format(&words, "sources %zu to %zu: ", node->first_source + 1, node->end_source);
-        if (node->stateful)
-            describe_state(&words, node);
-        else
-            text_append_word(&words, "watermark");
-        text_append_char(&words, '\n');
-    }
-    return text_finish(&words, out);
-}
-
 /* The first table has one value, with the watermarks and whatever else is small. The operators' tables follow. */
 
 static void archive_nodes(archive *a, const graph *all) {

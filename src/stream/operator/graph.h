@@ -81,6 +81,3 @@ void stateful_node_report(const graph_node *node, operator_report *out);
 MUST_USE status stateful_node_save(ctx *cx, const graph_node *node, arena *scope, state_table_list *out);
 MUST_USE status stateful_node_restore(ctx *cx, const graph_node *node,
                                       const state_table **next); /* moves past its own */
-
-/* signature.c */
-void describe_state(text *out, const graph_node *node);

@@ -2,6 +2,7 @@
 
 enum {
     SLACK_PER_BATCH_ROW = 2048, /* garbage below this many bytes for each row of a batch is not worth a copy */
+    TELLING_KEYS = 1024,        /* the bytes of fewer are mostly overhead, and say little of what more keys will take */
     BATCHES_PER_TASK = 16,
 };
 
@@ -215,7 +216,8 @@ status keyed_restore(ctx *cx, keyed_state *state, const state_table *saved) {
         TRY(restore_keys(cx, state, &saved->batches.items[i]));
         arena_rewind(&cx->scratch, mark);
     }
-    state->bytes_per_key = held_bytes(state) / size_max(state->live_count, 1);
+    state->tidy_bytes = held_bytes(state);
+    state->tidy_keys = state->live_count;
     return OK;
 }
 
@@ -225,9 +227,15 @@ void keyed_start_visit(keyed_state *state) {
     if (state->capacity) memset(state->visits, 0, state->capacity * sizeof *state->visits);
 }
 
+static size_t estimate_live_bytes(const keyed_state *state) {
+    if (state->live_count < state->tidy_keys) return state->tidy_bytes / state->tidy_keys * state->live_count;
+    size_t bytes_per_key = state->tidy_bytes / size_max(state->tidy_keys, TELLING_KEYS);
+    return state->tidy_bytes + bytes_per_key * (state->live_count - state->tidy_keys);
+}
+
 status keyed_tidy(ctx *cx, keyed_state *state) {
-    size_t needed = state->bytes_per_key * state->live_count;
-    bool is_wasteful = held_bytes(state) > 3 * needed + SLACK_PER_BATCH_ROW * cx->settings->batch_rows;
+    size_t slack = SLACK_PER_BATCH_ROW * cx->settings->batch_rows;
+    bool is_wasteful = held_bytes(state) > 3 * estimate_live_bytes(state) + slack;
     keyed_start_visit(state);
     if (!is_wasteful || state->copy) return OK;
     arena copy = {.budget = state->arenas->budget};

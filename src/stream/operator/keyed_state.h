@@ -32,8 +32,8 @@ struct keyed_state {
     uint32_t visit;
     uint32_t *places; /* of each key that has been met, in the list of those */
     deadlines due[DEADLINE_KINDS];
-    struct keyed_copy *copy; /* that is being made for a checkpoint */
-    size_t bytes_per_key;    /* when there was no garbage */
+    struct keyed_copy *copy;      /* that is being made for a checkpoint */
+    size_t tidy_bytes, tidy_keys; /* when there was last no garbage */
 };
 
 typedef LIST(uint32_t) id_list;

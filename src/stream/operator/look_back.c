@@ -1,10 +1,13 @@
 /* look_back.c: lag, counter_diff, and aggregates over a frame that reaches a bounded way back.
  * Method: the batch operator runs over the earlier rows of the step's partitions, then the new rows.
- * Memory: for each partition, the rows that some function can still reach. */
+ * Memory: for each partition, the rows that some function can still reach. If all go by time, a partition that
+ *         falls silent is forgotten. */
 #include "exec/expr_lists.h"
 #include "function/window/window.h"
 #include "stream/operator/held_rows.h"
 #include "stream/operator/window.h"
+
+enum { OUT_OF_REACH };
 
 static bool is_lag(const expr *call) {
     const window_methods *methods = window_methods_of(call);
@@ -139,6 +142,28 @@ static status finish_walk(const operator_step *in, const stream_window *op, walk
     return OK;
 }
 
+static bool forgets_partitions(const stream_window *op) {
+    for (size_t i = 0; i < op->reaches.count; i++)
+        if (op->reaches.items[i].rows > 0) return false;
+    return op->running.count == 0;
+}
+
+/* Months and days differ in length, so a later row's frame may be longer than the last row's, but not twice as long. */
+static status schedule_forgetting(ctx *cx, const stream_window *op, uint32_t id, const walk *back) {
+    if (back->kept.count == 0) return keyed_set_deadline(cx, op->base.keyed, OUT_OF_REACH, id, NO_WATERMARK);
+    int64_t last = back->kept.items[0].rank, length;
+    if (__builtin_sub_overflow(saturating_add(last, 1), back->earliest, &length)) length = INT64_MAX;
+    return keyed_set_deadline(cx, op->base.keyed, OUT_OF_REACH, id,
+                              saturating_add(last, saturating_add(length, length)));
+}
+
+void look_back_forget(const stream_window *op) {
+    int64_t watermark = op->base.inputs[0].watermark;
+    /* Rows outlive the end of the input, which a restart may take up again. */
+    for (uint32_t id; watermark != FINAL_WATERMARK && keyed_take_due(op->base.keyed, OUT_OF_REACH, watermark, &id);)
+        keyed_remove(op->base.keyed, id);
+}
+
 static status keep_reachable(const operator_step *in, const stream_window *op, const keyed_rows *rows, id_list met) {
     walk *walks;
     const uint32_t *places = op->base.keyed->places;
@@ -150,8 +175,11 @@ static status keep_reachable(const operator_step *in, const stream_window *op, c
             if (!back->is_over) TRY(walk_past(in, op, (walked_row){&added->rows, row, {added->times[row]}}, back));
         }
     }
-    for (size_t i = 0; i < met.count; i++)
+    bool forgets = forgets_partitions(op);
+    for (size_t i = 0; i < met.count; i++) {
         TRY(finish_walk(in, op, &walks[i], earlier_rows(op, met.items[i])));
+        if (forgets) TRY(schedule_forgetting(in->cx, op, met.items[i], &walks[i]));
+    }
     return OK;
 }
 

@@ -3,20 +3,27 @@
 #include "function/window/window.h"
 #include "stream/operator/held_rows.h"
 
+static status add_results(const operator_step *in, stream_window *op, const ordered_batches *ordered,
+                          timed_batch_list *out) {
+    keyed_rows rows;
+    id_list met = {0};
+    TRY(keyed_number(in, op->base.keyed, 0, ordered->batches, &rows));
+    TRY(keyed_meet(in, op->base.keyed, &rows, &met));
+    *out = ordered->batches;
+    if (op->reaches.count) TRY(look_back(in, op, &rows, met, out));
+    for (size_t i = 0; i < op->running.count; i++)
+        TRY(add_running_column(in, op, i, &rows, ordered, *out));
+    op->rows_seen += ordered->row_count;
+    return OK;
+}
+
 static status step_window(const operator_step *in, stream_operator *self, flow **out) {
     stream_window *op = (stream_window *)self;
     ordered_batches ordered;
-    keyed_rows rows;
-    id_list met = {0};
+    timed_batch_list results = {0};
     TRY(release_in_order(in, self->inputs, op->order, &ordered));
-    if (ordered.row_count == 0) return flow_of_batches(in, (batch_list){0}, out);
-    TRY(keyed_number(in, self->keyed, 0, ordered.batches, &rows));
-    TRY(keyed_meet(in, self->keyed, &rows, &met));
-    timed_batch_list results = ordered.batches;
-    if (op->reaches.count) TRY(look_back(in, op, &rows, met, &results));
-    for (size_t i = 0; i < op->running.count; i++)
-        TRY(add_running_column(in, op, i, &rows, &ordered, results));
-    op->rows_seen += ordered.row_count;
+    if (ordered.row_count > 0) TRY(add_results(in, op, &ordered, &results));
+    look_back_forget(op);
     return flow_of_operands(in, results, op->made, self->node->columns, out);
 }
 

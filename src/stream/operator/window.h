@@ -36,6 +36,7 @@ MUST_USE status look_back_take(const operator_request *in, stream_window *op, si
 MUST_USE status look_back_finish_plan(const operator_request *in, stream_window *op);
 MUST_USE status look_back(const operator_step *in, stream_window *op, const keyed_rows *rows, id_list met,
                           timed_batch_list *out);
+void look_back_forget(const stream_window *op); /* the partitions whose rows no later row can reach */
 
 /* running.c. The last adds a column to each of `batches`, which hold the same rows as `rows`. */
 bool can_run(const expr *window);

@@ -253,7 +253,7 @@ static void reclaim_memory(process_operator *op) {
     if (freed < held.state_bytes / 4 || freed < MEMORY_HUGE_PAGE) return;
     for (size_t i = 0; i < op->instance_count; i++)
         op->instances[i].freed_bytes = 0;
-    op->base.keyed->bytes_per_key = 0;
+    op->base.keyed->tidy_bytes = 0;
     ask_for_step(op, op->now);
 }
 

@@ -92,8 +92,9 @@ static status take(ctx *cx, stream_source *base, arena *step, delivery_list *out
         for (; self->taken < (int64_t)self->files.count && take_admits(&left, chosen.count, files[self->taken]->size);
              self->taken++)
             TRY(PUSH(step, &chosen, files[self->taken]));
-        self->has_files = self->taken < (int64_t)self->files.count;
-        if (self->has_files) break;
+        bool is_cut_short = self->taken < (int64_t)self->files.count;
+        self->has_files = is_cut_short && self->taken > 0; /* or a query that stays behind would never free its lists */
+        if (is_cut_short) break;
         self->taken = 0;
         self->is_snapshot = false;
     }
