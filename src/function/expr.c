@@ -205,8 +205,12 @@ static bool reads_clock(const expr *e, const void *unused) {
     return e->kind == EXPR_CALL && (e->function->flags & FN_READS_CLOCK);
 }
 
+bool expr_reads_clock(const expr *e) {
+    return expr_find(e, reads_clock, NULL);
+}
+
 bool expr_never_changes(const expr *e) {
-    return expr_is_constant(e) && !expr_find(e, reads_clock, NULL);
+    return expr_is_constant(e) && !expr_reads_clock(e);
 }
 
 static bool is_fallible_call(const expr *e, const void *unused) {

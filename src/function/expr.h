@@ -88,7 +88,8 @@ MUST_USE status expr_collect_columns(arena *scope, const expr *e, column_list *o
 bool expr_uses_any(const expr *e, column_list columns);
 bool expr_uses_only(const expr *e, column_list columns);
 bool expr_is_deterministic(const expr *e);
-bool expr_is_constant(const expr *e);   /* deterministic, scalar, and reads no column */
+bool expr_is_constant(const expr *e); /* deterministic, scalar, and reads no column */
+bool expr_reads_clock(const expr *e);
 bool expr_never_changes(const expr *e); /* constant, and on a stream too: it does not read the clock */
 /* False only when no input can make it raise an error. */
 bool expr_can_fail(const expr *e);

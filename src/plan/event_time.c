@@ -12,6 +12,10 @@ bool plan_is_stream(const plan *root) {
     return false;
 }
 
+bool would_stop_clock(const expr *e, const plan *input) {
+    return expr_reads_clock(e) && !plan_is_stream(input);
+}
+
 /* `found` as another kind, if it is of the one that is needed. */
 static event_time convert(event_time found, event_time_kind needed, event_time_kind result) {
     return found.kind == needed ? (event_time){result, found.delay} : NONE;

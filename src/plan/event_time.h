@@ -5,6 +5,9 @@
 
 bool plan_is_stream(const plan *root);
 
+/* A table that is joined to a stream is read once, so what is computed from it alone sees the clock only then. */
+bool would_stop_clock(const expr *e, const plan *input);
+
 typedef enum event_time_kind {
     NOT_EVENT_TIME,
     EVENT_TIME,   /* a timestamp; the end of a window is one */

@@ -1,6 +1,6 @@
 /* inspect.c: questions about plans and expressions that decide whether they may be moved or copied. */
 #include "function/function.h"
-#include "plan/plan.h"
+#include "plan/event_time.h"
 
 typedef struct search {
     expr_test test;
@@ -43,7 +43,7 @@ bool plan_reads_source(const plan *root, uint64_t source) {
 }
 
 static bool belongs_to(const expr *e, const plan *side) {
-    return expr_uses_any(e, side->columns) && expr_uses_only(e, side->columns);
+    return expr_uses_any(e, side->columns) && expr_uses_only(e, side->columns) && !would_stop_clock(e, side);
 }
 
 bool compares_sides(const plan *join, const expr *term, expr **left, expr **right) {

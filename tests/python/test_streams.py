@@ -151,6 +151,29 @@ def test_the_current_time_is_that_of_each_step(db, feed):
             time.sleep(0.002)
 
 
+@pytest.mark.parametrize(
+    "join",
+    [
+        "JOIN offers o ON t.sym = o.sym WHERE o.opens < now()",
+        "JOIN offers o ON t.v = int(o.opens < now())",
+        "JOIN offers o ON t.v <= int(o.opens < now())",
+        "LEFT JOIN offers o ON o.opens < now()",
+        "ASOF JOIN offers o MATCH_CONDITION (t.ts <= o.opens) ON o.opens < now()",
+        "ASOF JOIN offers o MATCH_CONDITION (t.ts <= o.opens) ON t.v = int(o.opens < now())",
+    ],
+)
+def test_a_joined_table_is_tested_against_the_time_of_the_step(db, feed, join):
+    frame = ticks(1)
+    db.register("tick", frame)
+    db.sql("CREATE TABLE offers AS SELECT sym, now() + INTERVAL 0.1 SECONDS AS opens FROM tick")
+    sink = Collected()
+    with db.sql(f"SELECT o.opens IS NOT NULL FROM STREAM t {join}").start(sink) as query:
+        time.sleep(0.1)
+        feed.push(frame)
+        query.process_all_available()
+    assert sink.tuples() == [(True,)]
+
+
 def test_a_pattern_or_a_list_made_from_the_time_is_that_of_each_step(db, feed):
     now = "string(unix_micros(now()))"
     with db.sql(f"SELECT {now} IN ({now}, '') AND {now} LIKE {now} AS same FROM STREAM t").batches() as batches:

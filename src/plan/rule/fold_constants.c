@@ -10,11 +10,6 @@ typedef struct folding {
     bool time_passes;
 } folding;
 
-static bool reads_clock(const expr *e, const void *unused) {
-    (void)unused;
-    return e->kind == EXPR_CALL && (e->function->flags & FN_READS_CLOCK);
-}
-
 /* The other fields of a struct that is built only to take one need not be computed. */
 static expr *field_of_new_struct(const expr *e) {
     if (!expr_calls(e, "get_field") || !expr_calls(e->args.items[0], "struct")) return NULL;
@@ -27,7 +22,7 @@ static status fold_call(void *state, expr *e, expr **replacement) {
     expr *field = field_of_new_struct(e);
     if (field) return expr_rewrite(job->scope, field, fold_call, state, replacement);
     if (e->kind != EXPR_CALL || !expr_is_constant(e)) return OK;
-    if (job->time_passes && expr_find(e, reads_clock, NULL)) return OK;
+    if (job->time_passes && expr_reads_clock(e)) return OK;
     datum value;
     arena_mark mark = arena_save(&cx->scratch);
     bool was_quiet = cx->quiet;

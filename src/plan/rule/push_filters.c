@@ -2,6 +2,7 @@
  * Invariant: no error is added. Where a term that can fail would meet rows that it did not meet before, it stays,
  *            and a tentative copy, which lets rows through rather than fail, goes down in its place. */
 #include "function/function.h"
+#include "plan/event_time.h"
 #include "plan/optimise.h"
 
 enum { LARGEST_RECOMPUTED_TERM = 64 };
@@ -151,12 +152,16 @@ static status push_into_union(const pusher *job, plan *node, term_list terms) {
     return OK;
 }
 
+static bool can_test(const plan *side, const expr *test) {
+    return expr_uses_only(test, side->columns) && !would_stop_clock(test, side);
+}
+
 static status send_to_sides(const pusher *job, const plan *join, term_list terms, const bool *is_open, term_list *sides,
                             term_list *staying) {
     for (size_t i = 0; i < terms.count; i++) {
         term next = terms.items[i];
         size_t side = 0;
-        while (side < 2 && !(is_open[side] && expr_uses_only(next.test, plan_input(join, side)->columns)))
+        while (side < 2 && !(is_open[side] && can_test(plan_input(join, side), next.test)))
             side++;
         bool same_rows = side == 0 && (join->join == JOIN_LEFT || join->join == JOIN_MARK);
         TRY(side < 2 ? send_down(job, next, next.test, same_rows, &sides[side], staying)

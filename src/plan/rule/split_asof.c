@@ -2,6 +2,7 @@
  * Only the residual makes the executor look at more than one right row for a left row. */
 #include "function/function.h"
 #include "plan/distance.h"
+#include "plan/event_time.h"
 #include "plan/optimise.h"
 #include "plan/tolerance.h"
 
@@ -10,7 +11,8 @@ typedef struct sorted_terms {
 } sorted_terms;
 
 static bool belongs_to(const expr *e, const plan *join, size_t input) {
-    return expr_uses_only(e, plan_input(join, input)->columns);
+    const plan *side = plan_input(join, input);
+    return expr_uses_only(e, side->columns) && !(would_stop_clock(e, side) && plan_is_stream(join));
 }
 
 static status take_key(arena *scope, plan *join, const expr *term, bool *taken) {
