@@ -1,4 +1,4 @@
-"""Checks that includes point downward only, and that the front ends use hitherto.h alone."""
+"""Checks that includes point downward only, and that the front ends use hitherto.h and the limits alone."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ LAYERS = [
     "column",
     "base",
 ]
-INCLUDE = re.compile(r'#include "(\w+)/')
+INCLUDE = re.compile(r'#include "(?!base/limits\.h")(\w+)/')
 
 
 def faults(path: Path, allowed: list[str]) -> Iterator[str]:

@@ -2,9 +2,11 @@
  * _rows.py gives them their SQL types. */
 #include "native.h"
 
+#include "base/limits.h"
+
 #include <stdlib.h>
 
-enum { DEEPEST_VALUE = 256 };
+enum { DEEPEST_VALUE = 2 * (MAX_TYPE_DEPTH + 2) }; /* a map is a tuple of pairs, and rows come in tuples too */
 
 typedef struct python_instance {
     PyObject *run;    /* a _processor.Run */

@@ -46,6 +46,13 @@ bool str_same_name(str a, str b) {
     return str_compare_names(a, b) == 0;
 }
 
+uint64_t str_name_hash(str name) {
+    uint64_t hash = 0xCBF29CE484222325; /* FNV-1a, over characters */
+    while (name.size)
+        hash = (hash ^ (uint32_t)take_lower_character(&name)) * 0x100000001B3;
+    return hash;
+}
+
 static bool is_blank(char c) {
     return (unsigned char)c <= ' ' || c == 0x7F;
 }

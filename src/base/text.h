@@ -45,6 +45,7 @@ int str_compare(str a, str b);        /* by unsigned bytes */
 bool str_is(str s, const char *word); /* equal, ignoring ASCII case */
 bool str_same_name(str a, str b);     /* equal, ignoring case as SQL identifiers do */
 int str_compare_names(str a, str b);  /* an order in which such names are equal */
+uint64_t str_name_hash(str name);     /* and a hash */
 str str_trim(str s);                  /* without leading and trailing spaces and control characters */
 
 /* These results are NUL-terminated too. */

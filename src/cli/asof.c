@@ -20,7 +20,7 @@ static const char USAGE[] =
     "Example:\n"
     "  hitherto asof trades.csv quotes.parquet --on ts --by symbol --tolerance '1 second'\n";
 
-enum { LEFT, RIGHT, SIDE_COUNT, MOST_PAIRS = 64 };
+enum { LEFT, RIGHT, SIDE_COUNT };
 enum { OPTION_ON = 256, OPTION_BY, OPTION_DIRECTION, OPTION_TOLERANCE, OPTION_STRICT };
 
 typedef struct column_pair {
@@ -29,7 +29,7 @@ typedef struct column_pair {
 
 typedef struct request {
     char **files;
-    column_pair pairs[MOST_PAIRS]; /* the time, then the keys */
+    column_pair pairs[1 + MAX_ASOF_KEYS]; /* the time, then the keys */
     size_t pair_count;
     const char *direction, *tolerance, *output;
     bool strict, wants_help;
@@ -50,7 +50,7 @@ static bool take_option(request *asked, int option, const char *written) {
     switch (option) {
     case OPTION_ON: asked->pairs[0] = split_pair(optarg); break;
     case OPTION_BY:
-        if (asked->pair_count == MOST_PAIRS) return refuse_asof("There are too many keys", optarg);
+        if (asked->pair_count > MAX_ASOF_KEYS) return refuse_asof("There are too many keys", optarg);
         asked->pairs[asked->pair_count++] = split_pair(optarg);
         break;
     case OPTION_DIRECTION: asked->direction = optarg; break;

@@ -1,12 +1,11 @@
 /* cli.h: what the parts of the shell share. It uses the engine through hitherto.h alone. */
 #pragma once
 
+#include "base/limits.h"
 #include "hitherto.h"
 
 #include <pthread.h>
 #include <stdio.h>
-
-enum { MOST_SINK_OPTIONS = 64 };
 
 typedef struct progress_bar {
     const hitherto_connection *connection;
@@ -26,7 +25,7 @@ typedef struct shell {
     size_t pending_size;
     progress_bar progress;
     hitherto_stream_options stream;
-    hitherto_option sink_options[MOST_SINK_OPTIONS];
+    hitherto_option sink_options[MAX_SINK_OPTIONS];
 } shell;
 
 /* Functions that return bool give false after telling the user why. */

@@ -98,7 +98,7 @@ static bool add_sink_option(shell *sh, char *pair) {
     char *equals = strchr(pair, '=');
     if (!equals) return refuse("--option needs KEY=VALUE", pair);
     *equals = '\0';
-    if (sh->stream.sink.option_count == MOST_SINK_OPTIONS) return refuse("There are too many options", pair);
+    if (sh->stream.sink.option_count == MAX_SINK_OPTIONS) return refuse("There are too many options", pair);
     sh->sink_options[sh->stream.sink.option_count++] = (hitherto_option){pair, equals + 1};
     return true;
 }

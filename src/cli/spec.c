@@ -1,5 +1,7 @@
 #include "cli/spec.h"
 
+#include "base/limits.h"
+
 #include <errno.h>
 #include <glob.h>
 #include <libgen.h>
@@ -10,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <yaml.h>
-
-enum { MOST_SPEC_BYTES = 64 << 10, MOST_FOLDER_DEPTH = 32 };
 
 #define INVALID "[PIPELINE_SPEC_INVALID] "
 
@@ -55,7 +55,7 @@ static bool add_file(word_list *files, const char *path) {
 
 /* Hidden files, such as editors and file managers leave, are passed over. */
 static bool add_folder(word_list *files, const char *prefix, size_t depth) {
-    if (depth > MOST_FOLDER_DEPTH) return complain("[LIMIT_EXCEEDED] Folders nest too deeply at %s.", prefix);
+    if (depth > MAX_FOLDER_DEPTH) return complain("[LIMIT_EXCEEDED] Folders nest too deeply at %s.", prefix);
     word_list pattern = {0};
     glob_t found = {0};
     bool succeeded = words_add(&pattern, "%s*", prefix);
@@ -165,8 +165,8 @@ static bool read_document(yaml_document_t *document, pipeline_spec *out) {
 
 static bool parse_spec(FILE *input, const char *path, pipeline_spec *out) {
     struct stat details;
-    if (fstat(fileno(input), &details) != 0 || !S_ISREG(details.st_mode) || details.st_size > MOST_SPEC_BYTES)
-        return complain(INVALID "%s is not a file of at most %d bytes.", path, MOST_SPEC_BYTES);
+    if (fstat(fileno(input), &details) != 0 || !S_ISREG(details.st_mode) || details.st_size > MAX_SPEC_BYTES)
+        return complain(INVALID "%s is not a file of at most %d bytes.", path, MAX_SPEC_BYTES);
     yaml_parser_t parser;
     yaml_document_t document;
     if (!yaml_parser_initialize(&parser)) return complain("[OUT_OF_MEMORY] The system has no memory left.");

@@ -5,6 +5,7 @@
 #include "function/cast.h"
 #include "function/coercion.h"
 #include "plan/binder.h"
+#include "plan/event_time.h"
 
 enum { LARGEST_COPIED_PLAN = 256 };
 
@@ -138,6 +139,7 @@ static status use(binder *b, definition *cte, plan **out) {
     bool is_large = cte->uses++ > 0 && root->size > LARGEST_COPIED_PLAN;
     if ((is_large || cte->computed_once || !plan_is_deterministic(root)) && stands_alone(cte)) {
         TRY(plan_stored(b->cx, b->scope, cte->shared.source, root->columns, out));
+        cte->shared.is_stream = plan_is_stream(root);
         (*out)->shared = &cte->shared;
         (*out)->height += root->height;
         return OK;

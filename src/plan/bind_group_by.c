@@ -115,13 +115,12 @@ static status bind_sets(const key_binder *job, const ast_expr *node, bool splits
 
 static status bind_grouping_sets(const key_binder *job, grouping *out) {
     ast_expr_list written = job->select->group_by;
-    size_t only_listed = written.items[written.count - 1]->position;
     set_list sets = {0};
     TRY(add_set(job->b, &sets, 0));
     for (size_t i = 0; i < written.count; i++) {
         set_list own = {0};
         TRY(bind_sets(job, written.items[i], false, &own));
-        if (i >= only_listed) TRY(multiply_sets(job->b, &sets, own));
+        if (i >= job->select->listed_keys) TRY(multiply_sets(job->b, &sets, own));
     }
     for (size_t i = 0; i < sets.count; i++) {
         uint64_t left_out = 0;

@@ -6,7 +6,7 @@ static const event_time NONE = {NOT_EVENT_TIME};
 
 bool plan_is_stream(const plan *root) {
     if (root->kind == PLAN_SCAN) return root->table->stream;
-    if (root->shared && root->shared->root) return plan_is_stream(root->shared->root);
+    if (root->shared) return root->shared->is_stream;
     for (size_t i = 0; i < root->inputs.count; i++)
         if (plan_is_stream(plan_input(root, i))) return true;
     return false;

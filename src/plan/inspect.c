@@ -69,3 +69,13 @@ size_t plan_rows_read(const plan *root) {
         if (__builtin_add_overflow(rows, plan_rows_read(plan_input(root, i)), &rows)) return SIZE_MAX;
     return rows;
 }
+
+bool expr_is_true(const expr *e) {
+    return e->kind == EXPR_LITERAL && e->type.id == TYPE_BOOLEAN && !e->value.is_null && e->value.integer;
+}
+
+bool expr_calls_any(const expr *e, const char *const *names) {
+    for (; *names; names++)
+        if (expr_calls(e, *names)) return true;
+    return false;
+}

@@ -2,24 +2,66 @@
 
 #include "function/function.h"
 
+static status copy_items(arena *scope, void *items_address, size_t count, size_t *capacity, size_t item_size) {
+    void *items, *copy = NULL;
+    memcpy(&items, items_address, sizeof items);
+    if (count) {
+        TRY(allocated(copy = arena_allocate(scope, count, item_size)));
+        memcpy(copy, items, count * item_size);
+    }
+    memcpy(items_address, &copy, sizeof copy);
+    *capacity = count;
+    return OK;
+}
+#define UNSHARE(scope, list) copy_items(scope, &(list).items, (list).count, &(list).capacity, sizeof *(list).items)
+
 status plan_add_input(arena *scope, plan *node, plan *input) {
     node->size += input->size;
     node->height = size_max(node->height, input->height + 1);
     return PUSH(scope, &node->inputs, input);
 }
 
-status plan_new(arena *scope, plan_kind kind, plan *input, plan *right, plan **out) {
-    plan *node, *inputs[] = {input, right};
+/* It emits nothing yet. */
+static status new_node(arena *scope, plan_kind kind, plan *input, plan **out) {
+    plan *node;
     TRY(NEW(scope, node, 1));
     node->kind = kind;
     node->limit = NO_LIMIT;
     node->size = node->height = 1;
-    for (size_t i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
-        TRY(plan_add_input(scope, node, inputs[i]));
-        TRY(columns_append(scope, &node->columns, inputs[i]->columns));
-    }
+    if (input) TRY(plan_add_input(scope, node, input));
     *out = node;
     return OK;
+}
+
+status plan_new(arena *scope, plan_kind kind, plan *input, plan *right, plan **out) {
+    TRY(new_node(scope, kind, input, out));
+    if (!input) return OK;
+    column_list *columns = &(*out)->columns;
+    columns->capacity = input->columns.count + (right ? right->columns.count : 0);
+    TRY(ALLOCATE(scope, columns->items, columns->capacity)); /* at once, since a run of joins repeats wide lists */
+    TRY(columns_append(scope, columns, input->columns));
+    if (!right) return OK;
+    TRY(plan_add_input(scope, *out, right));
+    return columns_append(scope, columns, right->columns);
+}
+
+status plan_values(ctx *cx, arena *scope, field_list fields, plan **out) {
+    TRY(new_node(scope, PLAN_VALUES, NULL, out));
+    plan *values = *out;
+    values->limit = 0;
+    for (size_t i = 0; i < fields.count; i++)
+        TRY(PUSH(scope, &values->made, new_column(cx, fields.items[i].name, fields.items[i].type)));
+    return columns_append(scope, &values->columns, values->made);
+}
+
+status plan_empty_row(arena *scope, plan **out) {
+    TRY(new_node(scope, PLAN_VALUES, NULL, out));
+    (*out)->limit = 1;
+    return OK;
+}
+
+bool plan_is_empty_row(const plan *node) {
+    return node->kind == PLAN_VALUES && node->limit == 1 && node->made.count == 0;
 }
 
 status plan_define_as(arena *scope, plan *node, expr *value, column defined) {
@@ -41,8 +83,7 @@ status plan_filter(arena *scope, expr *condition, plan **node) {
 }
 
 status plan_project(ctx *cx, arena *scope, expr_list exprs, plan **node) {
-    TRY(plan_new(scope, PLAN_PROJECT, *node, NULL, node));
-    (*node)->columns.count = 0;
+    TRY(new_node(scope, PLAN_PROJECT, *node, node));
     column defined;
     for (size_t i = 0; i < exprs.count; i++)
         TRY(plan_define(cx, scope, *node, exprs.items[i], &defined));
@@ -64,11 +105,18 @@ status plan_pass(ctx *cx, arena *scope, plan *node, column_list columns) {
     return columns_append(scope, &node->columns, columns);
 }
 
+status plan_keep(ctx *cx, arena *scope, column_list kept, plan **node) {
+    TRY(new_node(scope, PLAN_PROJECT, *node, node));
+    return plan_pass(cx, scope, *node, kept);
+}
+
 status plan_extend(ctx *cx, arena *scope, expr *value, plan **node, column *out) {
-    column_list kept = (*node)->columns;
-    TRY(plan_project(cx, scope, (expr_list){0}, node));
-    TRY(plan_pass(cx, scope, *node, kept));
+    TRY(plan_keep(cx, scope, (*node)->columns, node));
     return plan_define(cx, scope, *node, value, out);
+}
+
+status plan_aggregate(arena *scope, plan **node) {
+    return new_node(scope, PLAN_AGGREGATE, *node, node);
 }
 
 status plan_distinct(ctx *cx, arena *scope, plan **node) {
@@ -103,18 +151,6 @@ status plan_add_key(arena *scope, plan *join, expr *left, expr *right, bool null
     TRY(PUSH(scope, &join->right_keys, right));
     return PUSH(scope, &join->null_safe, null_safe);
 }
-
-static status unshare_items(arena *scope, void *items_address, size_t count, size_t *capacity, size_t item_size) {
-    void *items, *copy = count ? arena_allocate(scope, count, item_size) : NULL;
-    memcpy(&items, items_address, sizeof items);
-    if (count) TRY(allocated(copy));
-    if (count) memcpy(copy, items, count * item_size);
-    memcpy(items_address, &copy, sizeof copy);
-    *capacity = count;
-    return OK;
-}
-
-#define UNSHARE(scope, list) unshare_items(scope, &(list).items, (list).count, &(list).capacity, sizeof *(list).items)
 
 status plan_copy(arena *scope, const plan *original, plan **out) {
     plan *copy;

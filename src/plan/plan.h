@@ -89,6 +89,7 @@ typedef struct shared_plan {
     uint64_t source;
     size_t reads; /* counted by the optimiser */
     bool is_optimised;
+    bool is_stream; /* known ahead, since a walk that entered it at each read could take exponential time */
 } shared_plan;
 
 static inline plan *plan_input(const plan *node, size_t index) {
@@ -100,6 +101,11 @@ MUST_USE status plan_new(arena *scope, plan_kind kind, plan *input, plan *right,
 
 MUST_USE status plan_add_input(arena *scope, plan *node, plan *input);
 
+/* VALUES with new columns of the given names and types, and no rows yet. */
+MUST_USE status plan_values(ctx *cx, arena *scope, field_list fields, plan **out);
+/* What a SELECT without FROM reads: one row of no columns. */
+MUST_USE status plan_empty_row(arena *scope, plan **out);
+bool plan_is_empty_row(const plan *node);
 /* A leaf with new columns of the given names and types. */
 MUST_USE status plan_stored(ctx *cx, arena *scope, uint64_t source, column_list fields, plan **out);
 
@@ -116,9 +122,13 @@ MUST_USE status plan_pass(ctx *cx, arena *scope, plan *node, column_list columns
 MUST_USE status plan_filter(arena *scope, expr *condition, plan **node);
 MUST_USE status plan_project(ctx *cx, arena *scope, expr_list exprs, plan **node);
 
-/* Keeps every column of *node, ids too, and adds one. */
+/* These keep some columns of *node, ids too, in a projection that more may be defined in. The second keeps all and
+ * adds one. */
+MUST_USE status plan_keep(ctx *cx, arena *scope, column_list kept, plan **node);
 MUST_USE status plan_extend(ctx *cx, arena *scope, expr *value, plan **node, column *out);
 
+/* An aggregate with no keys or calls yet. */
+MUST_USE status plan_aggregate(arena *scope, plan **node);
 /* Keeps one of each set of equal rows. */
 MUST_USE status plan_distinct(ctx *cx, arena *scope, plan **node);
 
@@ -135,10 +145,12 @@ MUST_USE status plan_substitute(arena *scope, plan *node, column_list from, expr
 
 /* Whether any expression in the tree reads one of the columns. */
 bool plan_uses_any(const plan *root, column_list columns);
+bool expr_is_true(const expr *e);                             /* the literal */
+bool expr_calls_any(const expr *e, const char *const *names); /* they end with NULL */
+#define CALLS_ANY(e, ...) expr_calls_any(e, (const char *const[]){__VA_ARGS__, NULL})
 bool expr_is_null_with(const expr *e, column_list columns); /* whenever all of those are NULL */
 
-/* The rows of all the tables that it reads, as they estimate them; SIZE_MAX if one is a stream, or is yet to be made.
- */
+/* The estimated rows of all the tables that it reads; SIZE_MAX if one is a stream, or is yet to be made. */
 size_t plan_rows_read(const plan *root);
 
 bool plan_is_deterministic(const plan *root);

@@ -39,9 +39,9 @@ static void release_operation(operation *held) {
 
 static status join_tags(request *r, const ExecuteRequest *asked, str *out) {
     TRY(join_with_commas(r->cx, r->scope, asked->tags, asked->n_tags, out));
-    if (out->size < MOST_NOTE_BYTES) return OK;
+    if (out->size < MAX_TAG_BYTES) return OK;
     return fail(r->cx, ERR_LIMIT_EXCEEDED, NOWHERE, "An operation's tags must take fewer than %d bytes.",
-                MOST_NOTE_BYTES);
+                MAX_TAG_BYTES);
 }
 
 static status add_operation(request *r, operation *made) {
@@ -77,7 +77,7 @@ status operation_start(request *r, const ExecuteRequest *asked) {
     copy_note(made->record.id, ID_BYTES, id);
     copy_note(made->record.session_id, ID_BYTES, str_of(r->session->record.id));
     copy_note(made->record.user, MAX_USER_BYTES, str_of(r->session->record.user));
-    copy_note(made->record.tags, MOST_NOTE_BYTES, tags);
+    copy_note(made->record.tags, MAX_TAG_BYTES, tags);
     for (size_t i = 0; i < asked->n_options; i++) {
         made->is_reattachable |= asked->options[i]->reattach && asked->options[i]->reattach->is_on;
         r->takes_chunks |= asked->options[i]->chunks && asked->options[i]->chunks->is_on;

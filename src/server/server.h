@@ -29,7 +29,7 @@ typedef enum operation_state {
 
 typedef struct operation_record {
     char id[ID_BYTES], session_id[ID_BYTES], user[MAX_USER_BYTES];
-    char statement[MOST_NOTE_BYTES], detail[MOST_NOTE_BYTES], tags[MOST_NOTE_BYTES]; /* tags have commas between */
+    char statement[MOST_NOTE_BYTES], detail[MOST_NOTE_BYTES], tags[MAX_TAG_BYTES]; /* tags have commas between */
     operation_state state;
     int64_t started, finished, closed;
 } operation_record;

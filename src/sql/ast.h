@@ -118,9 +118,8 @@ typedef struct ast_select {
     ast_query *from;
     ast_expr *where, *having, *qualify;
     bool has_group_by;
-    /* ROLLUP, CUBE and GROUPING SETS are syntax calls of those names, whose arguments may be rows.
-     * In `GROUP BY a, b GROUPING SETS (...)`, that call's `position` counts the keys before it. */
-    ast_expr_list group_by;
+    ast_expr_list group_by; /* ROLLUP, CUBE and GROUPING SETS are syntax calls, whose arguments may be rows */
+    size_t listed_keys;     /* in `GROUP BY a, b GROUPING SETS (...)`: how many come before the sets, and join none */
     ast_window_list windows;
 } ast_select;
 
@@ -164,7 +163,7 @@ typedef enum ast_query_kind {
     QUERY_VALUES,        /* args are the rows */
     QUERY_TABLE,         /* name */
     QUERY_FILE,          /* 'name[0]' */
-    QUERY_FUNCTION,      /* name[0](args) */
+    QUERY_FUNCTION,      /* name[0](args); JSON_TABLE has its document there, and json_table */
     QUERY_ALIAS,         /* input AS name[0] (columns); a derived table without an alias has no name */
     QUERY_JOIN,          /* input, right, join */
     QUERY_LATERAL_VIEW,  /* input LATERAL VIEW args[0] name[0] AS columns */
@@ -194,6 +193,7 @@ struct ast_query {
     ast_join join;
     ast_pivot pivot;
     const struct ast_resample *resample;
+    const struct ast_json_table *json_table;
     const struct ast_step *step;
     set_operator set_operator;
     LIST(ast_cte) ctes;

@@ -41,7 +41,7 @@ static status parse_group_by(parser *p, ast_select *select) {
     ast_expr *sets;
     if (looking_at(p, "GROUPING SETS")) {
         TRY(parse_grouping_item(p, &sets));
-        sets->position = select->group_by.count;
+        select->listed_keys = select->group_by.count;
         return PUSH(p->scope, &select->group_by, sets);
     }
     bool rollup = skip(p, "WITH ROLLUP");

@@ -1,5 +1,8 @@
 """Input past a limit is refused with a class, and the connection goes on working."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import hitherto
@@ -44,3 +47,14 @@ def test_running_out_of_memory_on_many_threads_names_the_limit():
         db.sql("SELECT id FROM range(50000000) ORDER BY xxhash64(id)").fetchall()
     assert raised.value.error_class == "OUT_OF_MEMORY"
     assert db.sql("SELECT 1").fetchall() == [(1,)]
+
+
+def test_the_manual_agrees_with_the_header():
+    root = Path(__file__).resolve().parents[2]
+    defined = {}
+    for name, formula in re.findall(r"^ +(\w+) = ([^,]+),", (root / "src/base/limits.h").read_text(), re.MULTILINE):
+        defined[name] = eval(formula, {}, defined)
+    units = {"": 1, "bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+    rows = re.findall(r"\| ([\d,]+) ?(\w*) \| `(\w+)` \|", (root / "docs/limits.md").read_text())
+    listed = {name: int(number.replace(",", "")) * units[unit] for number, unit, name in rows}
+    assert listed == {name: value for name, value in defined.items() if name.startswith("MAX_")}

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* A table keeps all that it has ever read, so it is opened afresh now and then. */
-enum { COMMITS_PER_OPENING = 100, MOST_ATTEMPTS = 10 };
+enum { COMMITS_PER_OPENING = 100 };
 
 typedef struct epoch_changes {
     arena *scope;
@@ -111,7 +111,7 @@ static status commit(ctx *cx, stream_sink *base, uint64_t epoch) {
         status outcome = apply_epoch(cx, &scope, self, epoch);
         arena_free(&scope);
         if (outcome == OK) break;
-        if (outcome != ERR_DELTA_CONCURRENT_WRITE || attempts == MOST_ATTEMPTS) return outcome;
+        if (outcome != ERR_DELTA_CONCURRENT_WRITE || attempts == MAX_CDC_ATTEMPTS) return outcome;
         cx->error.code = OK; /* another engine, which knows nothing of the lock, came between */
     }
     arena_free(self->closed->scope);

@@ -40,7 +40,7 @@ static status translate_grouping_sets(translator *t, const Aggregate *written, a
     ast_expr *sets = make_call_of(t, written->kind == AGGREGATE__KIND__SETS ? "grouping sets" : name, NULL, 0);
     sets->is_syntax = true;
     if (written->kind == AGGREGATE__KIND__SETS) {
-        sets->position = select->group_by.count;
+        select->listed_keys = select->group_by.count;
         for (size_t i = 0; i < written->n_sets; i++) {
             ast_expr *set = make_expr(t, AST_ROW);
             TRY(translate_expressions(t, written->sets[i]->items, written->sets[i]->n_items, &set->args));
