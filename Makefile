@@ -156,7 +156,7 @@ compare: package java-packages
 	$(PYTHON) tools/compare_with_spark.py $(ARGS)
 
 bench: package java-packages
-	$(PIP_INSTALL) chdb duckdb numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
+	$(PIP_INSTALL) chdb duckdb duckdb-cli numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
 	$(PYTHON) bench/run.py $(ARGS)
 
 ROWS := 10000000

@@ -22,6 +22,7 @@ SUITES = [
     "live",
     "cluster",
     "connect",
+    "results",
     "files",
     "kafka",
 ]

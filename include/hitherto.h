@@ -124,8 +124,9 @@ HITHERTO_API const char *hitherto_column_name(const hitherto_result *result, siz
 HITHERTO_API const char *hitherto_column_type(const hitherto_result *result, size_t column); /* as Spark's dtypes */
 
 enum {
-    HITHERTO_READ_AT_ONCE = 1 << 0,   /* run the whole query within hitherto_read, not as the stream is read */
-    HITHERTO_VARIANT_AS_JSON = 1 << 1 /* give VARIANT values as JSON text, not as struct<value, metadata> */
+    HITHERTO_READ_AT_ONCE = 1 << 0,    /* run the whole query within hitherto_read, not as the stream is read */
+    HITHERTO_VARIANT_AS_JSON = 1 << 1, /* give VARIANT values as JSON text, not as struct<value, metadata> */
+    HITHERTO_DISTINCT_NAMES = 1 << 2   /* add _1, _2 and so on to the names of columns that repeat */
 };
 
 /* The rows as an Arrow stream, which may outlive the result. Its arrays may outlive the connection. */

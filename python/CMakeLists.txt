@@ -1,6 +1,6 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-Python_add_library(_native MODULE native/decode.c native/interrupt.c native/module.c native/pipeline.c
-  native/processor.c native/stream.c)
+Python_add_library(_native MODULE native/interrupt.c native/module.c native/pipeline.c
+  native/processor.c native/rows.c native/stream.c)
 target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(_native PRIVATE engine)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

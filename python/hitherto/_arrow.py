@@ -18,15 +18,12 @@ class StreamCapsule:
         return self._capsule
 
 
-def _without_row_labels(frame: Any) -> Any:
-    """pandas would export an index without a name as a column, once the frame has been filtered or sorted."""
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(frame, pandas.DataFrame) and all(name is None for name in frame.index.names):
-        return frame.set_axis(pandas.RangeIndex(len(frame)))
-    return frame
-
-
 def export_frame(frame: ArrowStreamSource) -> object:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(frame, pandas.DataFrame):
+        from ._pandas import from_pandas
+
+        frame = from_pandas(frame)
     if not hasattr(frame, "__arrow_c_stream__"):
         raise TypeError(f"A frame needs __arrow_c_stream__, which {type(frame).__name__} lacks.")
-    return _without_row_labels(frame).__arrow_c_stream__()
+    return frame.__arrow_c_stream__()

@@ -1,5 +1,6 @@
 """Python values as typed text, which the engine casts and never reads as SQL."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -67,7 +68,21 @@ def _scalar(value: object) -> tuple[str, str | bytes | None]:
     raise TypeError(f"A {type(value).__name__} cannot be a SQL parameter.")
 
 
+def _as_builtin(value: Any) -> object:
+    """What comes out of a frame: pandas' missing values, and NumPy's arrays and scalars."""
+    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if pandas and (value is pandas.NA or value is pandas.NaT):
+        return None
+    # NumPy would turn times of nanoseconds into bare integers.
+    if numpy and isinstance(value, numpy.ndarray | numpy.generic):
+        if value.dtype.kind in "mM":
+            raise TypeError("A NumPy time cannot be a SQL parameter. Pass a datetime or a timedelta.")
+        return value.tolist()
+    return value
+
+
 def _encode(name: str | None, value: object) -> Parameter:
+    value = _as_builtin(value)
     if isinstance(value, list | tuple):
         return name, "ARRAY", None, [_encode(None, item) for item in value]
     if isinstance(value, dict):
@@ -81,7 +96,7 @@ def encode_arguments(args: Mapping[str, Any] | Sequence[Any] | None) -> list[Par
         return []
     if isinstance(args, Mapping):
         return [_encode(name, value) for name, value in args.items()]
-    if isinstance(args, str | bytes):
+    if isinstance(args, str | bytes | set | frozenset):
         raise TypeError("args must be a dict or a list.")
     return [_encode(None, value) for value in args]
 

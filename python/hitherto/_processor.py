@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any
 
 from . import _native
-from ._error import Error
+from ._error import error_of
 from ._rows import Convert, Field, reader, schema_text, tuple_reader, writer, zone_for_rows
 
 _TIME_MODES = ["none", "processingtime", "eventtime"]
@@ -24,8 +24,7 @@ Values = tuple[Any, ...]
 def time_mode_number(name: str) -> int:
     if name.lower() not in _TIME_MODES:
         message = f"The time mode must be None, ProcessingTime or EventTime, not {name!r}."
-        error_class = "STATEFUL_PROCESSOR_UNKNOWN_TIME_MODE"
-        raise Error(f"[{error_class}] {message} SQLSTATE: 42802", error_class, "42802")
+        raise error_of("STATEFUL_PROCESSOR_UNKNOWN_TIME_MODE", "42802", message)
     return _TIME_MODES.index(name.lower())
 
 

@@ -3,15 +3,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._arrow import StreamCapsule
 from ._display import harmless, with_progress
+from ._error import error_from_message
 from ._parameters import Parameter
 from ._rows import quote_name
 from ._stream import Batches, Query, Sink, StreamOptions, Trigger, start_query
-from ._values import convert_column
+from ._values import read_tuples
 
 if TYPE_CHECKING:
     import pandas
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     import pyarrow
     from typing_extensions import Unpack
 
+T = TypeVar("T")
+
+_AT_ONCE, _VARIANT_AS_JSON, _DISTINCT_NAMES = 1, 2, 4  # the flags of hitherto_read
 _DEFAULT_CELL_LENGTH = 20
 _NOTEBOOK_ROWS, _NOTEBOOK_CELL_LENGTH = 20, 100
 
@@ -52,33 +56,32 @@ class Result:
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         """Every row, as a tuple of Python values."""
-        stream = self._run(variant_as_json=True).__arrow_c_stream__()
-        rows: list[tuple[Any, ...]] = []
-        while batch := _native.next_columns(stream):
-            _, _, present, columns = batch
-            rows += zip(*map(convert_column, columns), strict=True) if columns else [()] * len(present)
-        return rows
+        return self._read(_VARIANT_AS_JSON, read_tuples)
 
     def to_arrow(self) -> pyarrow.Table:
-        import pyarrow
-
-        return pyarrow.RecordBatchReader.from_stream(self._run(variant_as_json=False)).read_all()
+        """Every row, as a PyArrow table."""
+        return self._read(0, _read_table)
 
     def to_pandas(self) -> pandas.DataFrame:
-        import pyarrow
+        """Every row, as a pandas frame. Integers among NULLs are floats, or Int64 if a float would round them."""
+        from ._pandas import to_pandas
 
-        return pyarrow.RecordBatchReader.from_stream(self._run(variant_as_json=True)).read_pandas()
+        return self._read(_VARIANT_AS_JSON, lambda stream: to_pandas(_read_table(stream)))
 
     def to_polars(self) -> polars.DataFrame:
+        """Every row, as a Polars frame. A column whose name is taken gets a suffix, as in `ts_1`."""
         import polars
 
-        return polars.DataFrame(self._run(variant_as_json=True))
+        return self._read(_VARIANT_AS_JSON | _DISTINCT_NAMES, lambda stream: polars.DataFrame(StreamCapsule(stream)))
+
+    def _read(self, flags: int, convert: Callable[[object], T]) -> T:
+        return with_progress(self._connection, lambda: convert(_native.read(self._handle, _AT_ONCE | flags)))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A stream that runs the query as it is read. Its types are the query's, whatever is requested."""
         if self.is_streaming:
             return start_query(self._handle, None, "append", None, None, None)[1]
-        return _native.read(self._handle, False, False)
+        return _native.read(self._handle, 0)
 
     @property
     def is_streaming(self) -> bool:
@@ -117,12 +120,7 @@ class Result:
         return Batches(*start_query(self._handle, None, output_mode, checkpoint, trigger, None, **more))
 
     def __iter__(self) -> Iterator[pyarrow.RecordBatch]:
-        import pyarrow
-
-        return self.batches() if self.is_streaming else iter(pyarrow.RecordBatchReader.from_stream(self))
-
-    def _run(self, *, variant_as_json: bool) -> StreamCapsule:
-        return StreamCapsule(with_progress(self._connection, _native.read, self._handle, True, variant_as_json))
+        return self.batches() if self.is_streaming else _read_batches(self)
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{name}: {kind}" for name, kind in self.dtypes)
@@ -137,6 +135,21 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
+def _read_table(stream: object) -> pyarrow.Table:
+    import pyarrow
+
+    return pyarrow.RecordBatchReader.from_stream(StreamCapsule(stream)).read_all()
+
+
+def _read_batches(result: Result) -> Iterator[pyarrow.RecordBatch]:
+    import pyarrow
+
+    try:
+        yield from pyarrow.RecordBatchReader.from_stream(result)
+    except OSError as broken:
+        raise error_from_message(str(broken)) from None
+
+
 def _drop_duplicates(subset: str | Sequence[str] | None) -> str:
     names = [subset] if isinstance(subset, str) else subset or []
     keys = ", ".join(map(quote_name, names))
@@ -145,7 +158,6 @@ def _drop_duplicates(subset: str | Sequence[str] | None) -> str:
 
 def run_statement(connection: object, sql: str, parameters: list[Parameter]) -> Result:
     def with_clause(clause: str) -> Result:
-        query = sql.rstrip("; \t\r\n")
-        return run_statement(connection, f"SELECT * FROM (\n{query}\n) {clause}", parameters)
+        return run_statement(connection, f"SELECT * FROM (\n{_native.first_statement(sql)}\n) {clause}", parameters)
 
     return Result(connection, with_progress(connection, _native.sql, connection, sql, parameters), with_clause)

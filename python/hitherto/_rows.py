@@ -10,12 +10,12 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from ._values import _CONVERTERS, _EPOCH, _EPOCH_DATE
-
 # A name, a type as dtypes spells it, and the parts of that type.
 Field = tuple[str, str, list["Field"]]
 Convert = Callable[[Any], Any]
 
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_DATE = _EPOCH.date()
 _MICROSECOND = timedelta(microseconds=1)
 _MILLION = 1_000_000
 
@@ -41,8 +41,17 @@ class Row(tuple[Any, ...]):
     def asDict(self) -> dict[str, Any]:
         return dict(zip(self.__fields__, self, strict=True))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_row, (list(self.__fields__), tuple(self))
+
     def __repr__(self) -> str:
         return f"Row({', '.join(f'{name}={value!r}' for name, value in self.asDict().items())})"
+
+
+def _restore_row(names: list[str], values: tuple[Any, ...]) -> Row:
+    row = tuple.__new__(Row, values)
+    row.__fields__ = names
+    return row
 
 
 def schema_text(schema: Any) -> str:
@@ -110,12 +119,12 @@ def _moment(microseconds: int, zone: tzinfo | None) -> datetime:
 
 
 _READERS: dict[str, Convert] = {
-    "date": _CONVERTERS["tdD"],
-    "time": _CONVERTERS["ttn"],
-    "duration": _CONVERTERS["tDu"],
+    "date": lambda days: _EPOCH_DATE + timedelta(days),
+    "time": lambda nanoseconds: (_EPOCH + timedelta(0, 0, nanoseconds // 1000)).time(),
+    "duration": lambda microseconds: timedelta(0, 0, microseconds),
     "decimal": Decimal,
-    "tsu:": _CONVERTERS["tsu:"],
-    "tsn:": _CONVERTERS["tsn:"],
+    "tsu:": lambda microseconds: _EPOCH + timedelta(0, 0, microseconds),
+    "tsn:": lambda nanoseconds: _EPOCH + timedelta(0, 0, nanoseconds // 1000),
 }
 
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from . import _native
 from ._arrow import ArrowStreamSource, StreamCapsule, export_frame
 from ._display import harmless, is_watched
-from ._error import Error
+from ._error import Error, error_from_message
 from ._parameters import encode_setting
 
 if TYPE_CHECKING:
@@ -280,7 +280,7 @@ class Batches:
         try:
             return self._reader.read_next_batch()
         except OSError as broken:  # all that Arrow's interface can say
-            raise (self.query.exception() or Error(str(broken), "OPERATION_CANCELED", "HY008")) from None
+            raise (self.query.exception() or error_from_message(str(broken))) from None
 
     def close(self) -> None:
         self._reader.close()

@@ -57,6 +57,13 @@ void engine_leave(const engine_call *call) {
     PyEval_RestoreThread(call->thread);
 }
 
+PyObject *engine_finish(const engine_call *call, hitherto_error *error) {
+    engine_leave(call);
+    if (!PyErr_Occurred()) return error ? raise_error(error) : Py_NewRef(Py_None);
+    hitherto_error_free(error);
+    return NULL;
+}
+
 typedef struct watched_stream {
     struct ArrowArrayStream inner; /* keeps the connection alive */
     hitherto_connection *connection;
@@ -86,7 +93,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
 
 static const char *get_last_error(struct ArrowArrayStream *stream) {
     watched_stream *self = stream->private_data;
-    return self->interrupted ? "[OPERATION_CANCELED] Reading was interrupted."
+    return self->interrupted ? "[OPERATION_CANCELED] Reading was interrupted. SQLSTATE: HY008"
                              : self->inner.get_last_error(&self->inner);
 }
 

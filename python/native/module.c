@@ -92,9 +92,7 @@ static PyObject *change_setting(PyObject *Py_UNUSED(module), PyObject *arguments
     engine_call call;
     if (!PyArg_ParseTuple(arguments, "O&ss", as_connection, &connection, &key, &value)) return NULL;
     if (!engine_enter(connection, &call)) return raise_error(NULL);
-    hitherto_error *error = hitherto_set(connection, key, value);
-    engine_leave(&call);
-    return error ? raise_error(error) : Py_NewRef(Py_None);
+    return engine_finish(&call, hitherto_set(connection, key, value));
 }
 
 static PyObject *register_stream(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -105,9 +103,7 @@ static PyObject *register_stream(PyObject *Py_UNUSED(module), PyObject *argument
     if (!PyArg_ParseTuple(arguments, "O&sO&", as_connection, &connection, &name, as_stream, &stream)) return NULL;
     /* The time goes in the producer, which may run Python code and sees to Ctrl-C itself. */
     (void)engine_enter(NULL, &call);
-    hitherto_error *error = hitherto_register(connection, name, stream);
-    engine_leave(&call);
-    return error ? raise_error(error) : Py_NewRef(Py_None);
+    return engine_finish(&call, hitherto_register(connection, name, stream));
 }
 
 void free_parameters(const hitherto_parameter *parameters, size_t count) {
@@ -163,6 +159,15 @@ static PyObject *run_sql(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
+/* Without its semicolon. */
+static PyObject *first_statement(PyObject *Py_UNUSED(module), PyObject *script) {
+    Py_ssize_t size;
+    const char *sql = PyUnicode_AsUTF8AndSize(script, &size);
+    if (!sql) return NULL;
+    size_t length = hitherto_statement_length(sql, (size_t)size);
+    return length ? decode_text(sql, length - 1) : Py_NewRef(script);
+}
+
 static PyObject *list_types(PyObject *Py_UNUSED(module), PyObject *capsule) {
     result_handle handle;
     if (!as_result(capsule, &handle)) return NULL;
@@ -202,26 +207,12 @@ static bool fill_stream(const result_handle *handle, unsigned flags, struct Arro
 
 static PyObject *read_result(PyObject *Py_UNUSED(module), PyObject *arguments) {
     result_handle handle;
-    int at_once, variant_as_json;
-    if (!PyArg_ParseTuple(arguments, "O&pp", as_result, &handle, &at_once, &variant_as_json)) return NULL;
+    unsigned flags;
+    if (!PyArg_ParseTuple(arguments, "O&I", as_result, &handle, &flags)) return NULL;
     struct ArrowArrayStream *stream;
     PyObject *capsule = stream_capsule_create(&stream);
-    unsigned flags = (at_once ? HITHERTO_READ_AT_ONCE : 0) | (variant_as_json ? HITHERTO_VARIANT_AS_JSON : 0);
     if (capsule && !fill_stream(&handle, flags, stream)) Py_CLEAR(capsule);
     return capsule;
-}
-
-/* For streams that were read at once, whose batches are all there. */
-static PyObject *next_columns(PyObject *Py_UNUSED(module), PyObject *capsule) {
-    struct ArrowArrayStream *stream;
-    struct ArrowSchema schema;
-    struct ArrowArray rows;
-    if (!as_stream(capsule, &stream)) return NULL;
-    if (stream->get_next(stream, &rows) != 0 || !rows.release) Py_RETURN_NONE;
-    PyObject *columns = stream->get_schema(stream, &schema) == 0 ? decode_column(&schema, &rows) : PyErr_NoMemory();
-    if (schema.release) schema.release(&schema);
-    rows.release(&rows);
-    return columns;
 }
 
 static PyMethodDef methods[] = {
@@ -232,10 +223,11 @@ static PyMethodDef methods[] = {
     {"change_setting", change_setting, METH_VARARGS, NULL},
     {"register", register_stream, METH_VARARGS, NULL},
     {"sql", run_sql, METH_VARARGS, NULL},
+    {"first_statement", first_statement, METH_O, NULL},
     {"dtypes", list_types, METH_O, NULL},
     {"show", show, METH_VARARGS, NULL},
     {"read", read_result, METH_VARARGS, NULL},
-    {"next_columns", next_columns, METH_O, NULL},
+    {"append_rows", append_rows, METH_VARARGS, NULL},
     {0},
 };
 

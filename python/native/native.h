@@ -40,10 +40,12 @@ typedef struct engine_call {
 bool engine_enter(hitherto_connection *connection, engine_call *call);
 void engine_leave(const engine_call *call);
 
+/* Leaves, and gives None or raises. An exception that a callback has left comes before the error that it caused. */
+PyObject *engine_finish(const engine_call *call, hitherto_error *error);
+
 /* Makes a stream that another library will read, with or without the GIL, honour Ctrl-C too. */
 bool stream_watch(hitherto_connection *connection, struct ArrowArrayStream *stream);
 
-/* A column as (format, name, values, children). Lists are slices of their child, and structs are True. */
-PyObject *decode_column(const struct ArrowSchema *schema, const struct ArrowArray *array);
+PyObject *append_rows(PyObject *module, PyObject *arguments);
 
 extern PyMethodDef pipeline_methods[], processor_methods[], stream_methods[];

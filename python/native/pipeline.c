@@ -30,13 +30,6 @@ static bool read_words(PyObject *list, const char *const **out) {
     return true;
 }
 
-static PyObject *finish_call(const engine_call *call, hitherto_error *error) {
-    engine_leave(call);
-    if (!PyErr_Occurred()) return error ? raise_error(error) : Py_NewRef(Py_None);
-    hitherto_error_free(error);
-    return NULL;
-}
-
 static PyObject *open_pipeline(hitherto_connection *connection, const char *schema, const char *const *settings) {
     hitherto_pipeline *pipeline;
     engine_call call;
@@ -69,13 +62,13 @@ static PyObject *add_sql(PyObject *Py_UNUSED(module), PyObject *arguments) {
     engine_call call;
     if (!PyArg_ParseTuple(arguments, "O&sy#", as_pipeline, &handle, &origin, &sql, &size)) return NULL;
     if (!engine_enter(handle.connection, &call)) return raise_error(NULL);
-    return finish_call(&call, hitherto_pipeline_add_sql(handle.pipeline, origin, sql, (size_t)size));
+    return engine_finish(&call, hitherto_pipeline_add_sql(handle.pipeline, origin, sql, (size_t)size));
 }
 
 static PyObject *add_definition(pipeline_handle handle, const hitherto_definition *given) {
     engine_call call;
     if (!engine_enter(handle.connection, &call)) return raise_error(NULL);
-    return finish_call(&call, hitherto_pipeline_define(handle.pipeline, given));
+    return engine_finish(&call, hitherto_pipeline_define(handle.pipeline, given));
 }
 
 static PyObject *define(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -115,7 +108,7 @@ static bool pass_event(void *function, const char *sentence, size_t size) {
 static PyObject *run_with(pipeline_handle handle, const hitherto_run_options *options) {
     engine_call call;
     if (!engine_enter(handle.connection, &call)) return raise_error(NULL);
-    return finish_call(&call, hitherto_pipeline_run(handle.pipeline, options));
+    return engine_finish(&call, hitherto_pipeline_run(handle.pipeline, options));
 }
 
 static PyObject *run_pipeline(PyObject *Py_UNUSED(module), PyObject *arguments) {

@@ -189,9 +189,7 @@ static PyObject *define_view(hitherto_connection *connection, const char *name, 
     engine_call call;
     Py_INCREF(make_run);
     (void)engine_enter(NULL, &call);
-    hitherto_error *error = hitherto_transform_with_state(connection, name, transform, &calls);
-    engine_leave(&call);
-    return error ? raise_error(error) : Py_NewRef(Py_None);
+    return engine_finish(&call, hitherto_transform_with_state(connection, name, transform, &calls));
 }
 
 static PyObject *transform_with_state(PyObject *Py_UNUSED(module), PyObject *arguments) {

@@ -53,9 +53,7 @@ static PyObject *push(PyObject *Py_UNUSED(module), PyObject *arguments) {
     hitherto_feed *feed = PyCapsule_GetPointer(capsule, "feed");
     if (!feed) return NULL;
     if (!engine_enter(PyCapsule_GetContext(capsule), &call)) return raise_error(NULL);
-    hitherto_error *error = hitherto_push(feed, frame);
-    engine_leave(&call);
-    return error ? raise_error(error) : Py_NewRef(Py_None);
+    return engine_finish(&call, hitherto_push(feed, frame));
 }
 
 static PyObject *close_feed(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -180,9 +178,7 @@ static PyObject *catch_up(PyObject *Py_UNUSED(module), PyObject *capsule) {
     engine_call call;
     if (!as_query(capsule, &handle)) return NULL;
     if (!engine_enter(handle.connection, &call)) return raise_error(NULL);
-    hitherto_error *error = hitherto_query_catch_up(handle.query);
-    engine_leave(&call);
-    return error ? raise_error(error) : Py_NewRef(Py_None);
+    return engine_finish(&call, hitherto_query_catch_up(handle.query));
 }
 
 static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *capsule) {

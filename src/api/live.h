@@ -43,11 +43,5 @@ MUST_USE status handover_offer(ctx *cx, handover *self, arrow_array *rows);
 void handover_end(handover *self);
 void live_rows_open(hitherto_query *query, arrow_stream *out);
 
-/* show.c: a grid that is drawn as its rows come. Its heading is repeated whenever a column has to widen. */
-typedef struct grid grid;
-MUST_USE status grid_create(arena *scope, type row, size_t truncate, grid **out);
-MUST_USE status grid_draw_morsels(ctx *cx, grid *table, flow *rows, size_t first, size_t end, text *out);
-void grid_close(grid *table, text *out);
-
 /* memory_sink.c. The view is for the caller to put in the catalog, once the query has started. */
 MUST_USE status memory_sink_choose(ctx *cx, hitherto_query *query, str name, sink_choice *sink, catalog_entry **out);

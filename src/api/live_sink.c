@@ -1,4 +1,5 @@
 /* live_sink.c: the sinks that end in the caller: a callback, an Arrow stream, and the console. */
+#include "api/grid.h"
 #include "api/live.h"
 #include "format/options.h"
 
@@ -119,7 +120,7 @@ static status open_console(ctx *cx, arena *scope, const file_request *given, liv
     self->base.description = STR("console");
     if (str_is(format, "table")) {
         self->base.write = write_grid;
-        TRY(grid_create(scope, self->row, truncates ? SPARK_CELL_LENGTH : 0, &self->table));
+        TRY(grid_create(cx, scope, self->row, truncates ? SPARK_CELL_LENGTH : 0, &self->table));
         return arena_defer(scope, finish_console, self);
     }
     bool is_csv = str_is(format, "csv");

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+enum { BLOCK_BYTES = 64 };
+
 /* The length of the well-formed UTF-8 sequence for a character from U+00A0 up, or 0. The lower ones are controls. */
 static size_t printable_sequence(const unsigned char *text, size_t size) {
     if (text[0] < 0xC2 || text[0] > 0xF4) return 0;
@@ -15,14 +17,32 @@ static size_t printable_sequence(const unsigned char *text, size_t size) {
     return too_low ? 0 : length;
 }
 
+static bool is_plain(unsigned char byte) {
+    return (byte >= ' ' && byte <= '~') | (byte == '\n') | (byte == '\t');
+}
+
+/* Goes by whole blocks, which the compiler tests with vector instructions. */
+static size_t skip_plain_blocks(const unsigned char *bytes, size_t at, size_t size) {
+    for (; size - at > BLOCK_BYTES; at += BLOCK_BYTES) {
+        uint8_t others = 0;
+        for (size_t i = 0; i < BLOCK_BYTES; i++)
+            others |= !is_plain(bytes[at + i]);
+        if (others) break;
+    }
+    return at;
+}
+
 /* Each stand-in is one column wide, as the grid took its character to be. */
 void hitherto_print_text(FILE *out, const char *text, size_t size) {
     const unsigned char *bytes = (const unsigned char *)text;
     size_t written = 0;
-    for (size_t at = 0; at < size;) {
+    for (size_t at = 0, next_block = 0; at < size;) {
+        if (at >= next_block) {
+            at = skip_plain_blocks(bytes, at, size);
+            next_block = at + BLOCK_BYTES;
+        }
         unsigned char byte = bytes[at];
-        bool is_plain = (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t';
-        size_t length = is_plain ? 1 : printable_sequence(bytes + at, size - at);
+        size_t length = is_plain(byte) ? 1 : printable_sequence(bytes + at, size - at);
         at += length;
         if (length > 0) continue;
         (void)fwrite(text + written, 1, at - written, out);

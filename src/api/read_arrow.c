@@ -1,5 +1,6 @@
 /* read_arrow.c: a result as an Arrow stream, with a record batch for about every morsel or megabyte of rows. */
 #include "api/reader.h"
+#include "base/string_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@ typedef struct arrow_reader {
     reader base;
     arrow_style style;
     arrow_worker *workers;
+    arena names;
     hitherto_error *failure;
 } arrow_reader;
 
@@ -132,9 +134,41 @@ static const char *get_last_error(arrow_stream *stream) {
 static void release_stream(arrow_stream *stream) {
     arrow_reader *self = stream->private_data;
     hitherto_error_free(self->failure);
+    arena_free(&self->names);
     reader_close(&self->base);
     free(self);
     stream->release = NULL;
+}
+
+/* A new name is none that any column has, earlier or later. */
+static status make_names_distinct(arena *scope, type *row) {
+    string_set taken = {0};
+    field *fields;
+    size_t *last_suffixes, number;
+    TRY(NEW(scope, fields, row->field_count));
+    TRY(NEW(scope, last_suffixes, row->field_count));
+    for (size_t i = 0; i < row->field_count; i++)
+        TRY(string_set_add(scope, &taken, row->fields[i].name, &number));
+    for (size_t i = 0, first_uses = 0; i < row->field_count; i++) {
+        str name = row->fields[i].name;
+        size_t original = string_set_find(&taken, name);
+        fields[i] = row->fields[i];
+        if (original == first_uses) {
+            first_uses++;
+            continue;
+        }
+        while (string_set_find(&taken, fields[i].name) != NOT_IN_SET)
+            TRY(str_format(scope, &fields[i].name, "%s_%zu", name.data, ++last_suffixes[original]));
+        TRY(string_set_add(scope, &taken, fields[i].name, &number));
+    }
+    row->fields = fields;
+    return OK;
+}
+
+static hitherto_error *prepare_stream(arrow_reader *self, unsigned flags) {
+    status outcome = flags & HITHERTO_DISTINCT_NAMES ? make_names_distinct(&self->names, &self->base.row) : OK;
+    if (outcome != OK) return error_export(outcome, NULL, self->names.budget);
+    return self->base.at_once ? reader_fill(&self->base) : NULL;
 }
 
 hitherto_error *hitherto_read(hitherto_result *result, unsigned flags, struct ArrowArrayStream *out) {
@@ -143,9 +177,10 @@ hitherto_error *hitherto_read(hitherto_result *result, unsigned flags, struct Ar
     if (!self) return error_export(ERR_OUT_OF_MEMORY, NULL, NULL);
     self->base = (reader){convert, start_workers, discard, .at_once = flags & HITHERTO_READ_AT_ONCE};
     self->style = flags & HITHERTO_VARIANT_AS_JSON ? ARROW_VARIANT_AS_JSON : ARROW_AS_SPARK;
+    self->names.budget = result->scope.budget;
     reader_open(&self->base, result);
     *out = (arrow_stream){get_schema, get_next, get_last_error, release_stream, self};
-    hitherto_error *failure = self->base.at_once ? reader_fill(&self->base) : NULL;
+    hitherto_error *failure = prepare_stream(self, flags);
     if (failure) release_stream(out);
     return failure;
 }

@@ -1,4 +1,5 @@
 /* read_text.c: a result as CSV or JSON lines. Values are spelt as show() spells them. */
+#include "api/grid.h"
 #include "api/reader.h"
 #include "value/format.h"
 #include "value/json/write.h"
@@ -14,6 +15,7 @@ typedef struct line_writer {
 typedef struct text_reader {
     reader base;
     hitherto_format format;
+    str *joints; /* what comes before each value of a line, and then after the last */
 } text_reader;
 
 static status spell(const line_writer *to, type t, const datum *value, str *out) {
@@ -26,34 +28,39 @@ static status spell(const line_writer *to, type t, const datum *value, str *out)
     return text_finish(&spelling, out);
 }
 
+static bool needs_quotes(str field) {
+    static const uint8_t is_special[UINT8_MAX + 1] = {[','] = 1, ['"'] = 1, ['\n'] = 1, ['\r'] = 1};
+    for (size_t i = 0; i < field.size; i++)
+        if (is_special[(uint8_t)field.data[i]]) return true;
+    return field.size == 0;
+}
+
 /* As RFC 4180. The empty string is quoted, which tells it from NULL. */
 static void write_csv_field(text *out, str field) {
-    bool needs_quotes = field.size == 0;
-    for (size_t i = 0; i < field.size; i++)
-        needs_quotes |= field.data[i] == ',' || field.data[i] == '"' || field.data[i] == '\n' || field.data[i] == '\r';
-    if (!needs_quotes) {
+    if (!needs_quotes(field)) {
         text_append(out, field);
         return;
     }
     text_append_char(out, '"');
-    for (size_t i = 0; i < field.size; i++)
-        text_repeat(out, field.data[i], field.data[i] == '"' ? 2 : 1);
+    for (const char *quote; field.size && (quote = memchr(field.data, '"', field.size));) {
+        size_t size = (size_t)(quote - field.data) + 1;
+        text_append(out, str_slice(field, 0, size));
+        text_append_char(out, '"');
+        field = str_slice(field, size, field.size);
+    }
+    text_append(out, field);
     text_append_char(out, '"');
 }
 
-static status write_csv_row(const line_writer *to, type row, const datum *values) {
-    for (size_t i = 0; i < row.field_count; i++) {
-        if (i > 0) text_append_char(to->out, ',');
-        if (values[i].is_null) continue;
-        type t = type_child(row, i);
-        if (type_is_numeric(t)) {
-            format_datum(to->out, t, &values[i], STYLE_SHOW, NULL);
-            continue;
-        }
-        str field;
-        TRY(spell(to, t, &values[i], &field));
-        write_csv_field(to->out, field);
+static status write_csv(const line_writer *to, type t, const datum *value) {
+    if (value->is_null) return OK;
+    if (is_spelt_plainly(t)) {
+        format_datum(to->out, t, value, STYLE_SHOW, to->cx->settings->zone);
+        return OK;
     }
+    str field;
+    TRY(spell(to, t, value, &field));
+    write_csv_field(to->out, field);
     return OK;
 }
 
@@ -89,24 +96,69 @@ static status write_json(const line_writer *to, type t, const datum *value) {
         format_datum(to->out, t, value, STYLE_SHOW, to->cx->settings->zone);
         return OK;
     }
-    str spelling;
-    TRY(spell(to, t, value, &spelling));
-    json_write_string(to->out, spelling);
+    if (t.id == TYPE_STRING) {
+        json_write_string(to->out, value->bytes);
+        return OK;
+    }
+    text_append_char(to->out, '"');
+    format_datum(to->out, t, value, STYLE_SHOW, to->cx->settings->zone);
+    text_append_char(to->out, '"');
     return OK;
+}
+
+static void write_json_joint(text *out, type row, size_t column) {
+    if (column == 0) text_append_char(out, '{');
+    if (column == row.field_count) {
+        text_append_word(out, "}\n");
+        return;
+    }
+    if (column > 0) text_append_char(out, ',');
+    json_write_string(out, row.fields[column].name);
+    text_append_char(out, ':');
+}
+
+static status prepare_joints(ctx *cx, reader *base) {
+    text_reader *self = (text_reader *)base;
+    size_t count = base->row.field_count;
+    (void)cx;
+    TRY(NEW(&base->scope, self->joints, count + 1));
+    for (size_t i = 0; i <= count; i++) {
+        text joint = {.scope = &base->scope};
+        if (self->format == HITHERTO_JSON)
+            write_json_joint(&joint, base->row, i);
+        else if (i > 0 || i == count)
+            text_append_char(&joint, i < count ? ',' : '\n');
+        TRY(text_finish(&joint, &self->joints[i]));
+    }
+    return OK;
+}
+
+/* As text_append, for the few bytes between values, which are copied as one block while there is room for it. */
+static inline void append_joint(text *out, str joint) {
+    enum { BLOCK_BYTES = 16 };
+    if (joint.size > BLOCK_BYTES || out->capacity - out->size <= BLOCK_BYTES) {
+        text_append(out, joint);
+        return;
+    }
+    memcpy(out->data + out->size, joint.data, BLOCK_BYTES); /* within ARENA_READ_SLACK */
+    out->size += joint.size;
 }
 
 static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *out) {
     if (!rows) return OK;
+    const text_reader *self = (text_reader *)base;
     text lines = {.scope = &cx->scratch};
     line_writer to = {cx, &lines};
-    bool is_csv = ((const text_reader *)base)->format == HITHERTO_CSV;
-    datum row = {.count = rows->width};
-    TRY(ALLOCATE(&cx->scratch, row.items, rows->width));
-    for (size_t i = 0; i < rows->count; i++) {
-        for (size_t column = 0; column < rows->width; column++)
-            TRY(vector_get(&cx->scratch, &rows->columns[column], i, &row.items[column]));
-        TRY(is_csv ? write_csv_row(&to, base->row, row.items) : write_json(&to, base->row, &row));
-        text_append_char(&lines, '\n');
+    bool is_csv = self->format == HITHERTO_CSV;
+    for (size_t row = 0; row < rows->count; row++) {
+        for (size_t i = 0; i < rows->width; i++) {
+            const vector *column = &rows->columns[i];
+            datum value;
+            TRY(vector_get(&cx->scratch, column, row, &value));
+            append_joint(&lines, self->joints[i]);
+            TRY(is_csv ? write_csv(&to, column->type, &value) : write_json(&to, column->type, &value));
+        }
+        append_joint(&lines, self->joints[rows->width]);
     }
     piece made;
     TRY(text_finish(&lines, &made.lines));
@@ -118,7 +170,7 @@ static status convert(ctx *cx, reader *base, const batch *rows, morsel_output *o
 status text_reader_create(arena *scope, hitherto_format format, reader **out) {
     text_reader *self;
     TRY(NEW(scope, self, 1));
-    *self = (text_reader){.base.convert = convert, .format = format};
+    *self = (text_reader){{convert, prepare_joints}, format};
     *out = &self->base;
     return OK;
 }
@@ -150,7 +202,7 @@ static hitherto_error *write_pieces(text_reader *self, hitherto_writer write, vo
 }
 
 hitherto_error *hitherto_write(hitherto_result *result, hitherto_format format, hitherto_writer write, void *context) {
-    text_reader self = {.base.convert = convert, .format = format};
+    text_reader self = {{convert, prepare_joints}, format};
     reader_open(&self.base, result);
     hitherto_error *failure = write_pieces(&self, write, context);
     reader_close(&self.base);

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import random
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -95,6 +97,90 @@ def test_nested_values_that_python_cannot_mirror(db):
         db.sql("SELECT DATE '+10000-01-01'").fetchall()
 
 
+def test_fetchall_spells_every_date_and_time(db):
+    days = db.sql("SELECT date_add(DATE '0001-01-01', int(id)) FROM range(0, 3652059, 23)").fetchall()
+    assert days == [(date.fromordinal(n + 1),) for n in range(0, 3652059, 23)]
+    chance = random.Random(1)
+    ticks = [chance.randrange(-(2**55), 2**57) for _ in range(2000)] + [-1, 0, 253402300799999999]
+    db.register("t", pa.table({"n": ticks, "ns": pa.array(ticks, pa.timestamp("ns"))}))
+    epoch = datetime(1970, 1, 1)
+    assert db.sql("SELECT timestamp_micros(n), ns FROM t").fetchall() == [
+        (epoch.replace(tzinfo=timezone.utc) + timedelta(0, 0, n), epoch + timedelta(0, 0, n // 1000)) for n in ticks
+    ]
+
+
+def test_fetchall_keeps_the_digits_of_decimals(db):
+    spellings = ["0.00", "-0.05", "18446744073709551616", "-" + "9" * 38, "0." + "9" * 38]
+    [row] = db.sql("SELECT " + ", ".join(f"{spelling}BD" for spelling in spellings)).fetchall()
+    assert list(map(str, row)) == spellings
+
+
+def test_keys_are_hashable_at_any_depth(db):
+    rows = db.sql("SELECT map(struct(array(struct(1)), 2), map('k', array(struct(3))))").fetchall()
+    assert rows == [({(((1,),), 2): {"k": [{"col1": 3}]}},)]
+
+
+def test_to_pandas_rounds_no_integer(db):
+    large = 2**53 + 1
+    frame = db.sql(
+        f"SELECT small, n, array(n, NULL) a, 1.5 n FROM VALUES (1L, {large}), (NULL, NULL) t(small, n)"
+    ).to_pandas()
+    assert list(map(str, frame.dtypes)) == ["float64", "Int64", "object", "object"]
+    assert list(frame.columns) == ["small", "n", "a", "n"]
+    assert (frame.iloc[0, 1], list(frame.iloc[0, 2]), frame.iloc[0, 3]) == (large, [large, None], Decimal("1.5"))
+    frame.iloc[0, 0] = 7
+    assert frame.iloc[0, 0] == 7
+
+
+def test_to_polars_tells_repeated_names_apart(db):
+    frame = db.sql("SELECT 1 ts, 2 ts, 3 ts_1, 4 ts").to_polars()
+    assert frame.to_dicts() == [{"ts": 1, "ts_2": 2, "ts_1": 3, "ts_3": 4}]
+
+
+@pytest.mark.parametrize(
+    "index", [pd.RangeIndex(2, name="k"), pd.MultiIndex.from_tuples([(0, 5), (1, 6)], names=["k", None])]
+)
+def test_a_named_index_is_a_column(db, index):
+    db.register("t", pd.DataFrame({"a": [7, 8]}, index))
+    assert (db.sql("FROM t").columns, db.sql("FROM t").fetchall()) == (["a", "k"], [(7, 0), (8, 1)])
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "sql_type"),
+    [
+        (None, "x", "string"),
+        (1, 0.5, "double"),
+        (Decimal("0.05"), Decimal("-0.25"), "decimal(2,2)"),
+        (Decimal("1.5"), Decimal("-123.456"), "decimal(6,3)"),
+        ([], [1], "array<bigint>"),
+    ],
+    ids=repr,
+)
+def test_objects_get_one_type_however_late_they_differ(db, early, late, sql_type):
+    values = [early] * 20_000 + [late, None]
+    db.register("t", pd.DataFrame({"v": pd.Series(values, dtype=object)}))
+    assert db.sql("FROM t").dtypes == [("v", sql_type)]
+    assert db.sql("FROM t").fetchall() == [(value,) for value in values]
+
+
+def test_a_column_of_mixed_objects_is_named(db):
+    with pytest.raises(hitherto.Error, match="`odd` fit no one SQL type"):
+        db.register("t", pd.DataFrame({"odd": [1, "x"]}))
+
+
+def test_parameters_may_come_out_of_frames(db):
+    given = [np.bool_(True), np.array([1, 2]), pd.NA, pd.NaT]
+    assert db.sql("SELECT ?, ?, ?, ?", given).fetchall() == [(True, [1, 2], None, None)]
+
+
+def test_a_row_can_be_pickled():
+    assert pickle.loads(pickle.dumps(hitherto.Row(a=1, b="x"))).asDict() == {"a": 1, "b": "x"}
+
+
+def test_drop_duplicates_after_a_semicolon_and_a_comment(db):
+    assert db.sql("VALUES (';'), (';'); -- twice").drop_duplicates().fetchall() == [(";",)]
+
+
 def test_fetchall_needs_no_other_package():
     script = "import hitherto, sys; hitherto.connect().sql('SELECT current_date()').fetchall(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
@@ -154,11 +240,11 @@ def test_show_reads_no_more_than_it_prints(db, capsys):
     assert lines[3:] == [f"|{'x' * 17}...|"] * 20 + [lines[0], "only showing top 20 rows"]
 
 
-@pytest.mark.parametrize("read", ["show", "fetchall", "to_arrow", "to_pandas", "to_polars"])
+@pytest.mark.parametrize("read", ["show", "fetchall", "to_arrow", "to_pandas", "to_polars", "__iter__"])
 def test_errors_have_a_class_however_rows_are_read(db, read):
     result = db.sql("SELECT 1 / (id - 1) FROM range(3)")
     with pytest.raises(hitherto.Error) as raised:
-        getattr(result, read)()
+        list(getattr(result, read)())
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.error_class, error.sqlstate) == ("DIVIDE_BY_ZERO", "22012")
     assert "^^^" in str(error)

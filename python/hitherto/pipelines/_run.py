@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from .. import _native
 from .._connection import Connection, deferred_sql
-from .._error import Error
+from .._error import error_of
 from .._parameters import Parameter, encode_arguments, encode_setting
 from ._definitions import Definition, Names, Options, QueryFunction, definitions
 
@@ -22,9 +22,8 @@ class DeferredQuery:
     parameters: list[Parameter]
 
     def __getattr__(self, name: str) -> NoReturn:
-        error_class = "ATTEMPT_ANALYSIS_IN_PIPELINE_QUERY_FUNCTION"
-        message = f"[{error_class}] A query function returns its query, and cannot use `{name}` of it."
-        raise Error(message, error_class, "0A000")
+        message = f"A query function returns its query, and cannot use `{name}` of it."
+        raise error_of("ATTEMPT_ANALYSIS_IN_PIPELINE_QUERY_FUNCTION", "0A000", message)
 
 
 def _defer(text: str, args: Mapping[str, Any] | Sequence[Any] | None) -> DeferredQuery:

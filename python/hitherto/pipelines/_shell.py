@@ -6,13 +6,13 @@ import sys
 import time
 
 from .._connection import connect
+from .._display import harmless
 from .._error import Error
 from ._run import run
 
 
 def _report(sentence: str) -> None:
-    shown = "".join(character if character.isprintable() else "?" for character in sentence)
-    print(time.strftime("%Y-%m-%d %H:%M:%S:"), shown, flush=True)
+    print(time.strftime("%Y-%m-%d %H:%M:%S:"), harmless(sentence), flush=True)
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow
 
-from .._error import Error
+from .._error import error_of
+from .._rows import quote_name
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -23,10 +24,6 @@ SAMPLES_PER_BUCKET = 200
 # It is hot if it fills so many buckets, or has this share of all rows.
 HOT_BUCKETS = 2
 HOT_SHARE = 0.6
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 @dataclass
@@ -42,7 +39,7 @@ class Cut:
 
     @property
     def key_list(self) -> str:
-        return ", ".join(["0", *(f"CAST(t.{quoted(name)} AS {kind})" for name, kind in self.keys)])
+        return ", ".join(["0", *(f"CAST(t.{quote_name(name)} AS {kind})" for name, kind in self.keys)])
 
     @property
     def hash(self) -> str:
@@ -51,7 +48,7 @@ class Cut:
     @property
     def moment(self) -> str:
         assert self.time
-        return f"CAST(t.{quoted(self.time[0])} AS {self.time[1]})"
+        return f"CAST(t.{quote_name(self.time[0])} AS {self.time[1]})"
 
 
 @dataclass
@@ -126,7 +123,7 @@ def _choose_way(ways: list[Way], sizes: Mapping[str, int], broadcast_rows: int) 
     reason = f"every task would need all of {' or '.join(large)}, which is more than broadcast_rows"
     if not large:
         reason = "its rows do not come from the frames"
-    raise Error(f"[CANNOT_PARTITION_QUERY] The query cannot run in parts: {reason}.", "CANNOT_PARTITION_QUERY", "0A000")
+    raise error_of("CANNOT_PARTITION_QUERY", "0A000", f"The query cannot run in parts: {reason}.")
 
 
 def _find_time_cuts(job: Job, way: Way, frames: Mapping[str, DataFrame], rows: int, buckets: int) -> pyarrow.Table:
@@ -134,10 +131,10 @@ def _find_time_cuts(job: Job, way: Way, frames: Mapping[str, DataFrame], rows: i
     fraction = min(1.0, SAMPLES_PER_BUCKET * buckets / max(rows, 1))
     with job.connect() as db:
         for name, cut in way.tables.items():
-            columns = sorted({quoted(column) for column, _ in cut.columns})
+            columns = sorted({quote_name(column) for column, _ in cut.columns})
             db.register(name, frames[name].select(*columns).sample(fraction, seed=0).toArrow())
         samples = " UNION ALL ".join(
-            f"SELECT {cut.hash} hash, {cut.moment} start FROM {quoted(name)} t" for name, cut in way.tables.items()
+            f"SELECT {cut.hash} hash, {cut.moment} start FROM {quote_name(name)} t" for name, cut in way.tables.items()
         )
         numbered = f"""SELECT *, row_number() OVER (PARTITION BY hash ORDER BY start) n,
                               count(*) OVER (PARTITION BY hash) total

@@ -15,7 +15,8 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from .._connection import Connection, connect
-from ._layout import Layout, quoted
+from .._rows import quote_name
+from ._layout import Layout
 
 PARCELS = "bucket INT, name STRING, task INT, chunk INT, rows BINARY"
 PARCEL_SCHEMA = pyarrow.schema(
@@ -97,8 +98,8 @@ def _bucket_query(layout: Layout, name: str) -> str:
     cut = layout.tables[name]
     by_key = f"int(pmod({cut.hash}, {layout.buckets}))"
     if not layout.time_cuts.num_rows:
-        return f"SELECT {by_key} FROM {quoted(name)} t"
-    return f"SELECT coalesce(c.bucket, {by_key}) FROM {quoted(name)} t {_cut_join(layout, name)}"
+        return f"SELECT {by_key} FROM {quote_name(name)} t"
+    return f"SELECT coalesce(c.bucket, {by_key}) FROM {quote_name(name)} t {_cut_join(layout, name)}"
 
 
 def _connect_for_routing(job: Job, layout: Layout) -> Connection:
