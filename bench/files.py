@@ -1,6 +1,6 @@
-"""Reading and writing Parquet and CSV, and the trades-and-quotes join from CSV, with a check that the answers agree.
+"""Reading and writing files: large, wide, mostly NULL, and thousands of small ones. The answers must agree.
 
-A read aggregates every column, and each engine infers a CSV file's types, though Polars is told how times are spelt.
+A read aggregates every column, and each engine infers the types of text, though Polars is told how times are spelt.
 A write starts from a table in the engine's own memory, uses Snappy for Parquet, and ends when the engine returns:
 only Hitherto has synced by then.
 """
@@ -36,6 +36,10 @@ CHECKSUMS = {
     "sum(length(city)) + sum(length(note)) + sum(CAST(paid AS INT)) FROM {}",
 }
 TIMES = {"ticks": ["ts"], "orders": ["placed", "due"]}
+FORMATS = {"parquet": "Parquet", "csv": "CSV", "jsonl": "JSON Lines"}
+SMALL_FILE_ROWS = 1_000
+FILES_PER_PARTITION = 10
+ISO_TIME = "%Y-%m-%dT%H:%M:%S%.6f"
 
 # Gives the ways to do the work, having first loaded whatever they start from.
 Preparation = Callable[[str], Spellings]
@@ -64,14 +68,42 @@ def orders(scale: float) -> pa.Table:
     )
 
 
-def ensure_file(path: Path, make: Callable[[], pa.Table]) -> Path:
-    def write(unfinished: Path) -> None:
-        if path.suffix == ".csv":
-            pl.DataFrame(make()).write_csv(unfinished)
-        else:
-            pq.write_table(make(), unfinished, row_group_size=1 << 18)
+def numbers(rows: int, width: int, null_share: float, scale: float) -> pa.Table:
+    """Integers and prices by turns."""
+    rows = int(rows * scale)
+    random = np.random.default_rng(3)
+    values = (random.integers(0, 100_000, rows) for _ in range(width))
+    columns = (column / 100 if number % 2 else column for number, column in enumerate(values))
+    masked = (pa.array(column, mask=random.random(rows) < null_share) for column in columns)
+    return pa.table({f"c{number}": column for number, column in enumerate(masked)})
 
-    return write_once(path, write)
+
+def write_rows(rows: pa.Table, suffix: str, path: Path) -> None:
+    if suffix == ".parquet":
+        pq.write_table(rows, path, row_group_size=1 << 18)
+    elif suffix == ".csv":
+        pl.DataFrame(rows).write_csv(path)
+    else:
+        pl.DataFrame(rows).with_columns(pl.selectors.datetime().dt.to_string(ISO_TIME)).write_ndjson(path)
+
+
+def ensure_file(path: Path, make: Callable[[], pa.Table]) -> Path:
+    return write_once(path, lambda unfinished: write_rows(make(), path.suffix, unfinished))
+
+
+def ensure_small_files(table: Table, suffix: str, partitioned: bool, options: argparse.Namespace) -> Path:
+    """Gives a pattern for them."""
+
+    def write(folder: Path) -> None:
+        rows = build(table, options.scale)
+        for number in range(rows.num_rows // SMALL_FILE_ROWS):
+            parent = folder / f"slot={number // FILES_PER_PARTITION:04}" if partitioned else folder
+            parent.mkdir(parents=True, exist_ok=True)
+            part = rows.slice(number * SMALL_FILE_ROWS, SMALL_FILE_ROWS)
+            write_rows(part, f".{suffix}", parent / f"part-{number:05}.{suffix}")
+
+    name = f"small-{table.value}-{table.scaled_rows(options.scale)}-{suffix}{'-partitioned' * partitioned}"
+    return write_once(options.data / name, write) / ("*/" * partitioned + f"*.{suffix}")
 
 
 def connect(engine: str) -> Any:
@@ -82,10 +114,8 @@ def scan(path: Path) -> pl.LazyFrame:
     if path.suffix == ".parquet":
         return pl.scan_parquet(path)
     # Twice as fast as leaving the times to Polars' CSV reader.
-    rows = pl.scan_csv(path)
-    times = pl.selectors.by_name("ts", "placed", require_all=False).str.to_datetime(
-        "%Y-%m-%dT%H:%M:%S%.6f", cache=False
-    )
+    rows = pl.scan_csv(path) if path.suffix == ".csv" else pl.scan_ndjson(path)
+    times = pl.selectors.by_name("ts", "placed", require_all=False).str.to_datetime(ISO_TIME, cache=False)
     return rows.with_columns(times, pl.selectors.by_name("due", require_all=False).str.to_date("%Y-%m-%d"))
 
 
@@ -118,6 +148,16 @@ def text_lengths() -> pl.Expr:
     return pl.selectors.string().str.len_chars().cast(pl.Int64).sum()
 
 
+def prepare_sums(path: Path, width: int, engine: str) -> Spellings:
+    if engine == "polars":
+        return polars_spellings(lambda: scan(path).select(pl.all().sum()))
+    sums = ", ".join(f"sum(c{number})" for number in range(width))
+    source = quoted(path)
+    if engine == "duckdb" and path.suffix == ".jsonl":
+        source = f"read_json({source}, map_inference_threshold = -1)"  # or else many keys become one map
+    return sql_spellings(engine, f"SELECT {sums} FROM {source}")
+
+
 def prepare_write(source: Path, target: Path, engine: str) -> Spellings:
     if engine == "polars":
         frame = pl.read_parquet(source)
@@ -133,7 +173,8 @@ def prepare_write(source: Path, target: Path, engine: str) -> Spellings:
 
 def prepare_join(left: Path, right: Path, engine: str) -> Spellings:
     if engine != "polars":
-        views = f"WITH l AS (SELECT * FROM {quoted(left)}), r AS (SELECT * FROM {quoted(right)}) "
+        columns = "k, CAST(ts AS TIMESTAMP) AS ts" if left.suffix == ".jsonl" else "k, ts"  # JSON has no times
+        views = f"WITH l AS (SELECT {columns}, v FROM {quoted(left)}), r AS (SELECT {columns}, p FROM {quoted(right)}) "
         return sql_spellings(engine, views + JOIN.spellings.get(engine, JOIN.sql))
     totals = pl.col("p").count(), (pl.col("p").sum() + pl.col("v").sum()).alias("total")
     return polars_spellings(
@@ -171,15 +212,20 @@ def compare(label: str, prepare: Preparation, runs: int, name: str = "", written
     print(f"| {label} | " + " | ".join(cells) + f" | {min(seconds[1:]) / seconds[0]:.1f}x |", flush=True)
 
 
-def run(options: argparse.Namespace) -> None:
+def print_heading(title: str) -> None:
+    print(f"\n| {title} | " + " | ".join(ENGINES) + " | Against the fastest peer |")
+    print("|---" * (len(ENGINES) + 2) + "|")
+
+
+def run_large_files(options: argparse.Namespace) -> None:
     scale, runs = options.scale, options.runs
     tables: dict[str, Callable[[float], pa.Table]] = {
         "ticks": partial(build, Table(10 * MILLION, "symbols", Order.TIME, "p")),
         "orders": orders,
     }
-    print("\n| Files | " + " | ".join(ENGINES) + " | Against the fastest peer |")
-    print("|---" * (len(ENGINES) + 2) + "|")
-    for suffix, title in {"parquet": "Parquet", "csv": "CSV"}.items():
+    print_heading("Files")
+    for suffix in ("parquet", "csv"):
+        title = FORMATS[suffix]
         for name, make in tables.items():
             path = ensure_file(options.data / f"files-{name}-{scale}.{suffix}", partial(make, scale))
             compare(f"{title} read, {name}", partial(prepare_read, name, path), runs)
@@ -193,3 +239,30 @@ def run(options: argparse.Namespace) -> None:
         if isinstance(table, Table)
     ]
     compare("Trades and quotes from CSV", partial(prepare_join, left, right), runs)
+
+
+def run_shapes(options: argparse.Namespace) -> None:
+    print_heading("Shapes")
+    for label, rows, width, null_share in [("500 columns", 50_000, 500, 0.0), ("90% NULL", 2 * MILLION, 20, 0.9)]:
+        make = partial(numbers, rows, width, null_share, options.scale)
+        for suffix, title in FORMATS.items():
+            path = ensure_file(options.data / f"files-numbers-{width}-{options.scale}.{suffix}", make)
+            compare(f"{title}, {label}", partial(prepare_sums, path, width), options.runs)
+
+
+def run_small_files(options: argparse.Namespace) -> None:
+    """5,000 files of quotes, and for the join 1,000 of trades as well."""
+    sides = Table(MILLION, "symbols", Order.TIME, "v"), Table(5 * MILLION, "symbols", Order.TIME, "p")
+    print_heading("Small files")
+    for suffix, title in FORMATS.items():
+        for partitioned in (False, True):
+            trades, quotes = (ensure_small_files(side, suffix, partitioned, options) for side in sides)
+            label = title + ", partitioned" * partitioned
+            compare(f"{label}: aggregate", partial(prepare_read, "ticks", quotes), options.runs)
+            compare(f"{label}: as-of join", partial(prepare_join, trades, quotes), options.runs)
+
+
+def run(options: argparse.Namespace) -> None:
+    run_large_files(options)
+    run_shapes(options)
+    run_small_files(options)
