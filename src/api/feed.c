@@ -19,21 +19,20 @@ typedef struct feed_request {
 } feed_request;
 
 static status add_view(ctx *cx, arena *scope, void *argument) {
+    (void)scope;
     const feed_request *request = argument;
     catalog_entry *entry;
     str spelling;
     type row;
-    name_index names;
     TRY(catalog_entry_create(&request->made->holder, ENTRY_FRAME_VIEW, str_of(request->name), &entry));
     TRY(str_copy(&entry->scope, str_of(request->schema), &spelling));
     TRY(sql_parse_schema(cx, &entry->scope, spelling, &row));
     if (row.id != TYPE_STRUCT || row.field_count == 0)
         return fail(cx, ERR_INVALID_SCHEMA__NON_STRUCT_TYPE, NOWHERE,
                     "A schema lists columns, as in 'a INT, b STRING'.");
-    TRY(name_index_create(scope, row, &names));
-    TRY(name_index_refuse_duplicates(cx, &names));
     entry->temporary = true;
     entry->columns = (field_list){(field *)row.fields, row.field_count};
+    TRY(refuse_duplicate_names(cx, entry->columns, NOWHERE));
     TRY(feed_table_create(cx, &entry->scope, entry->name, entry->columns, &entry->table));
     request->made->log = entry->table->stream->feed;
     catalog_put(&request->made->connection->catalog, entry);

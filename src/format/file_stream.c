@@ -25,14 +25,36 @@ typedef struct progress {
     bool frame_ended, damaged;
 } progress;
 
-status file_find_codec(ctx *cx, const file *source, codec *out) {
-    char magic[4] = {0};
-    TRY(file_read(cx, source, 0, size_min(sizeof magic, source->size), magic));
+enum { MAGIC_BYTES = 10 };
+
+/* Hadoop's own framings have no magic bytes, so they are known by their extensions. */
+static const char *unread_compression(str path, const char start[MAGIC_BYTES]) {
+    if (memcmp(start, "BZh", 3) == 0 && memcmp(start + 4, "1AY&SY", 6) == 0) return "bzip2";
+    if (memcmp(start, "\3757zXZ", 6) == 0) return "xz";
+    if (memcmp(start, "PK\3\4", 4) == 0) return "ZIP, as Excel's workbooks are";
+    str extension = path_take_extension(&path);
+    if (str_is(extension, "snappy")) return "Snappy";
+    if (str_is(extension, "deflate")) return "Deflate";
+    return str_is(extension, "lz4") ? "LZ4 in Hadoop's framing" : NULL;
+}
+
+static status find_codec(ctx *cx, const file *source, codec *out) {
+    char start[MAGIC_BYTES] = {0};
+    TRY(file_read(cx, source, 0, size_min(sizeof start, source->size), start));
     *out = CODEC_NONE;
-    if (memcmp(magic, "\x1f\x8b\x08", 3) == 0) *out = CODEC_GZIP;
-    if (memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0) *out = CODEC_ZSTD;
-    if (memcmp(magic, "\x04\x22\x4d\x18", 4) == 0) *out = CODEC_LZ4_FRAME;
-    return OK;
+    if (memcmp(start, "\x1f\x8b\x08", 3) == 0) *out = CODEC_GZIP;
+    if (memcmp(start, "\x28\xb5\x2f\xfd", 4) == 0) *out = CODEC_ZSTD;
+    if (memcmp(start, "\x50\x2a\x4d\x18", 4) == 0) *out = CODEC_ZSTD; /* a frame to skip, which pzstd starts with */
+    if (memcmp(start, "\x04\x22\x4d\x18", 4) == 0) *out = CODEC_LZ4_FRAME;
+    bool is_parquet = memcmp(start, "PAR1", 4) == 0; /* its name may tell how its pages are compressed */
+    const char *unread =
+        *out == CODEC_NONE && source->size && !is_parquet ? unread_compression(source->path, start) : NULL;
+    if (!unread) return OK;
+    return fail_file(cx, source->path, "it is compressed with %s. Only gzip, zstd and LZ4 frames are read", unread);
+}
+
+bool file_stream_is_compressed(const file_stream *stream) {
+    return stream->method != CODEC_NONE;
 }
 
 static void close_stream(void *object) {
@@ -55,7 +77,7 @@ status file_stream_open(ctx *cx, arena *scope, const file *source, file_stream *
     TRY(NEW(scope, stream, 1));
     *out = stream;
     stream->source = source;
-    TRY(file_find_codec(cx, source, &stream->method));
+    TRY(find_codec(cx, source, &stream->method));
     if (stream->method == CODEC_NONE) return OK;
     TRY(ALLOCATE(scope, stream->buffer, INPUT_BYTES));
     TRY(arena_defer(scope, close_stream, stream));

@@ -7,10 +7,9 @@
 /* For one thread at a time. */
 typedef struct file_stream file_stream;
 
-/* Goes by the file's first bytes. CODEC_NONE means that file_read gives the contents, at any offset. */
-MUST_USE status file_find_codec(ctx *cx, const file *source, codec *out);
-
+/* Goes by the file's first bytes. Other kinds of compression are refused by name. */
 MUST_USE status file_stream_open(ctx *cx, arena *scope, const file *source, file_stream **out);
+bool file_stream_is_compressed(const file_stream *stream);
 
 /* `*size` is less than `capacity` only at the end. A file that is cut short or damaged is an error. */
 MUST_USE status file_stream_read(ctx *cx, file_stream *stream, char *out, size_t capacity, size_t *size);

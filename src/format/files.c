@@ -145,6 +145,21 @@ static status fail_no_files(ctx *cx, const file_request *request, const file_lis
                 STR_ARGS(files->path));
 }
 
+/* A file can vanish between being tried and being opened. The table is then opened again without it. */
+static status open_leniently(ctx *cx, arena *scope, const file_format *format, const file_request *request,
+                             leniency allowed, file_list files, table **out) {
+    TRY(keep_readable_files(cx, scope, allowed, &files, &files));
+    for (;;) {
+        size_t tried = files.paths.count;
+        if (tried == 0 && request->schema.count == 0) return fail_no_files(cx, request, &files);
+        status outcome = open_listed(cx, scope, format, request, &files, out);
+        if (outcome == OK) return skip_unreadable_rows(scope, allowed, out);
+        if (outcome != ERR_FAILED_READ_FILE__FILE_NOT_EXIST || !allowed.skips_missing) return outcome;
+        TRY(keep_readable_files(cx, scope, allowed, &files, &files));
+        if (files.paths.count == tried) return outcome;
+    }
+}
+
 status open_file_list(ctx *cx, arena *scope, const file_request *request, const file_list *files, table **out) {
     const file_format *format;
     TRY(find_format(cx, request->format, request->at, &format));
@@ -152,12 +167,11 @@ status open_file_list(ctx *cx, arena *scope, const file_request *request, const 
     if (!format) TRY(detect_common_format(cx, files->paths, request->at, &format));
     if (!format->open) return refuse_format(cx, "reading", format, request->at);
     leniency allowed;
-    file_list readable;
     TRY(leniency_of(cx, request, format->name, &allowed));
-    TRY(keep_readable_files(cx, scope, allowed, files, &readable));
-    if (readable.paths.count == 0 && request->schema.count == 0) return fail_no_files(cx, request, files);
-    TRY(open_listed(cx, scope, format, request, &readable, out));
-    TRY(skip_unreadable_rows(scope, allowed, out));
+    if (allowed.skips_corrupt || allowed.skips_missing)
+        TRY(open_leniently(cx, scope, format, request, allowed, *files, out));
+    else
+        TRY(open_listed(cx, scope, format, request, files, out));
     return str_format(scope, &(*out)->description, "%s %.*s", format->name, STR_ARGS(files->path));
 }
 
@@ -194,9 +208,7 @@ status write_file(ctx *cx, arena *scope, const file_request *request, flow *rows
     if (!format->create_writer) return refuse_format(cx, "writing", format, request->at);
     if (request->schema.count == 0)
         return fail(cx, ERR_EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE, request->at, "A file needs a column.");
-    name_index names;
-    TRY(name_index_create(scope, type_struct(request->schema), &names));
-    TRY(name_index_refuse_duplicates(cx, &names));
+    TRY(refuse_duplicate_names(cx, request->schema, request->at));
     str partitions, file_name;
     if (option_find(request, "partitionBy", &partitions)) {
         TRY(name_partition_file(scope, request, format, &file_name));

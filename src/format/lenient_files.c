@@ -7,10 +7,9 @@ status leniency_of(ctx *cx, const file_request *request, const char *format, len
     *out = (leniency){0};
     TRY(option_boolean(cx, request, "ignoreCorruptFiles", &out->skips_corrupt));
     TRY(option_boolean(cx, request, "ignoreMissingFiles", &out->skips_missing));
-    if (strcmp(format, "parquet") == 0 || !(out->skips_corrupt || out->skips_missing)) return OK;
+    if (strcmp(format, "parquet") == 0 || !out->skips_corrupt) return OK;
     str feature;
-    TRY(str_format(&cx->scratch, &feature, "the option %s for %s files",
-                   out->skips_corrupt ? "ignoreCorruptFiles" : "ignoreMissingFiles", format));
+    TRY(str_format(&cx->scratch, &feature, "the option ignoreCorruptFiles for %s files", format));
     return fail_unsupported(cx, request->at, feature.data);
 }
 
@@ -24,26 +23,27 @@ static bool forgive(ctx *cx, leniency allowed, status outcome) {
     return is_forgiven;
 }
 
-static status try_footer(ctx *cx, str path) {
+static status try_file(ctx *cx, leniency allowed, str path) {
     arena_mark mark = arena_save(&cx->scratch);
     arena trial = {.budget = cx->runtime->budget};
-    status outcome = parquet_read_footer(cx, &trial, path, true, &(parquet_file){0});
+    status outcome = allowed.skips_corrupt ? parquet_read_footer(cx, &trial, path, true, &(parquet_file){0})
+                                           : file_open(cx, &trial, path, &(file *){NULL});
     arena_free(&trial);
     arena_rewind(&cx->scratch, mark);
     return outcome;
 }
 
 status keep_readable_files(ctx *cx, arena *scope, leniency allowed, const file_list *all, file_list *out) {
-    *out = *all;
-    if (!allowed.skips_corrupt && !allowed.skips_missing) return OK;
-    *out = (file_list){all->path};
+    file_list kept = {all->path};
     for (size_t i = 0; i < all->paths.count; i++) {
-        status outcome = try_footer(cx, all->paths.items[i]);
+        TRY(check_interrupt(cx));
+        status outcome = try_file(cx, allowed, all->paths.items[i]);
         if (forgive(cx, allowed, outcome)) continue;
         TRY(outcome);
-        TRY(PUSH(scope, &out->paths, all->paths.items[i]));
-        TRY(PUSH(scope, &out->partitions, all->partitions.items[i]));
+        TRY(PUSH(scope, &kept.paths, all->paths.items[i]));
+        TRY(PUSH(scope, &kept.partitions, all->partitions.items[i]));
     }
+    *out = kept;
     return OK;
 }
 
@@ -79,19 +79,23 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     return link.outcome == OK && forgive(cx, scan->allowed, outcome) ? OK : outcome;
 }
 
+static status sift(arena *scope, flow *self, const sieve *by) {
+    flow *inner = ((lenient_scan *)self)->inner;
+    return inner->sift ? inner->sift(scope, inner, by) : OK;
+}
+
 static status open_scan(ctx *cx, arena *scope, const table *self, const scan_request *request, flow **out) {
     const lenient_table *files = (const lenient_table *)self;
     lenient_scan *scan;
     TRY(NEW(scope, scan, 1));
     TRY(files->inner->scan(cx, scope, files->inner, request, &scan->inner));
-    scan->base = (flow){scan->inner->morsel_count, scan->inner->row_estimate, .read = read_morsel};
+    scan->base = (flow){scan->inner->morsel_count, scan->inner->row_estimate, .read = read_morsel, .sift = sift};
     scan->allowed = files->allowed;
     *out = &scan->base;
     return OK;
 }
 
 status skip_unreadable_rows(arena *scope, leniency allowed, table **source) {
-    if (!allowed.skips_corrupt && !allowed.skips_missing) return OK;
     const table *inner = *source;
     lenient_table *files;
     TRY(NEW(scope, files, 1));

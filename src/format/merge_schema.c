@@ -62,9 +62,7 @@ status choose_columns(ctx *cx, arena *scope, const file_request *request, str_li
     bool merges = request->detect;
     TRY(option_boolean(cx, request, "mergeSchema", &merges));
     type row = rows[0];
-    name_index names;
-    TRY(name_index_create(scope, row, &names));
-    TRY(name_index_refuse_duplicates(cx, &names));
+    TRY(refuse_duplicate_names(cx, (field_list){(field *)row.fields, row.field_count}, request->at));
     for (size_t i = 1; merges && i < paths.count; i++) {
         merging how = {.cx = cx, .scope = scope, .path = paths.items[i], .widens = request->detect};
         TRY(merge_types(&how, row, rows[i], &row));

@@ -3,7 +3,13 @@
 #include <stdlib.h>
 
 static int compare_fields(const void *a, const void *b) {
-    return str_compare_names((*(const field *const *)a)->name, (*(const field *const *)b)->name);
+    str first = (*(const field *const *)a)->name, second = (*(const field *const *)b)->name;
+    int order = str_compare_names(first, second);
+    return order ? order : str_compare(first, second);
+}
+
+static status fail_duplicate(ctx *cx, str name, span at) {
+    return fail(cx, ERR_COLUMN_ALREADY_EXISTS, at, "Two columns are named `%.*s`.", STR_ARGS(name));
 }
 
 status name_index_create(arena *scope, type owner, name_index *out) {
@@ -26,19 +32,18 @@ status name_index_find(ctx *cx, const name_index *names, str name, size_t *posit
     }
     *position = NO_FIELD;
     for (; low < count && str_same_name(names->sorted[low]->name, name); low++) {
-        if (cx->settings->case_sensitive && !str_equal(names->sorted[low]->name, name)) continue;
-        if (*position != NO_FIELD)
-            return fail(cx, ERR_COLUMN_ALREADY_EXISTS, NOWHERE, "A file cannot have two columns called `%.*s`.",
-                        STR_ARGS(name));
+        if (!names_agree(cx, names->sorted[low]->name, name)) continue;
+        if (*position != NO_FIELD) return fail_duplicate(cx, name, NOWHERE);
         *position = (size_t)(names->sorted[low] - names->owner.fields);
     }
     return OK;
 }
 
-status name_index_refuse_duplicates(ctx *cx, const name_index *names) {
-    for (size_t i = 0; i < names->owner.field_count; i++) {
-        size_t position;
-        TRY(name_index_find(cx, names, names->owner.fields[i].name, &position));
-    }
+status refuse_duplicate_names(ctx *cx, field_list fields, span at) {
+    name_index names;
+    TRY(name_index_create(&cx->scratch, type_struct(fields), &names));
+    for (size_t i = 1; i < fields.count; i++)
+        if (names_agree(cx, names.sorted[i - 1]->name, names.sorted[i]->name))
+            return fail_duplicate(cx, names.sorted[i]->name, at);
     return OK;
 }

@@ -35,6 +35,16 @@ status options_extend(arena *scope, option_list *options, option added) {
     return PUSH(scope, options, added);
 }
 
+status options_copy(arena *scope, option_list original, option_list *out) {
+    *out = (option_list){.count = original.count, .capacity = original.count};
+    if (original.count) TRY(NEW(scope, out->items, original.count));
+    for (size_t i = 0; i < original.count; i++) {
+        TRY(str_copy(scope, original.items[i].name, &out->items[i].name));
+        if (original.items[i].value.data) TRY(str_copy(scope, original.items[i].value, &out->items[i].value));
+    }
+    return OK;
+}
+
 status options_refuse_others(ctx *cx, const file_request *request, const char *const *known) {
     for (size_t i = 0; i < request->options.count; i++) {
         str name = request->options.items[i].name;

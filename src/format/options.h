@@ -11,6 +11,8 @@ MUST_USE status option_integer(ctx *cx, const file_request *request, const char 
 /* Adds an option to a list that others may share. */
 MUST_USE status options_extend(arena *scope, option_list *options, option added);
 
+MUST_USE status options_copy(arena *scope, option_list original, option_list *out); /* values without data stay so */
+
 /* `known` ends with NULL. */
 MUST_USE status options_refuse_others(ctx *cx, const file_request *request, const char *const *known);
 

@@ -1,13 +1,10 @@
 #include "format/partitions.h"
 
 #include "base/percent.h"
+#include "format/name_index.h"
 #include "function/cast.h"
 #include "value/number.h"
 #include "value/temporal_parse.h"
-
-static bool names_agree(const ctx *cx, str a, str b) {
-    return cx->settings->case_sensitive ? str_equal(a, b) : str_same_name(a, b);
-}
 
 size_t partition_named(const ctx *cx, partition_list partitions, str name) {
     size_t position = 0;

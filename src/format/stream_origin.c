@@ -51,6 +51,7 @@ status open_input_sample(ctx *cx, arena *scope, const file_request *request, str
     sampled->with_metadata = false;
     TRY(file_of_bytes(cx, scope, lines, &path));
     TRY(options_extend(scope, &sampled->options, (option){STR("path"), path}));
+    TRY(options_extend(scope, &sampled->options, (option){STR("ignoreMissingFiles"), STR("false")}));
     status outcome = open_files(cx, scope, sampled, out);
     char *mention = outcome != OK && cx->error.code == outcome ? strstr(cx->error.message, path.data) : NULL;
     if (!mention) return outcome;

@@ -301,3 +301,21 @@ def test_random_quoting_across_morsels(tmp_path: Path, seed: int) -> None:
 )
 def test_public_files(name: str, measure: str, expected: object) -> None:
     assert hitherto.connect().sql(f"SELECT {measure} FROM '{DATA / name}'").fetchall() == [(expected,)]
+
+
+@pytest.mark.parametrize("filled_share", [0, 0.1, 0.9])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_mostly_empty_cells(tmp_path, filled_share, line_end):
+    files, draw = Files(tmp_path), random.Random(5)
+    full = ((n, n / 4, f"s{n}", date.fromordinal(730_000 + n)) for n in range(10_000))
+    rows = [tuple(value if draw.random() < filled_share else None for value in row) for row in full]
+    lines = [",".join("" if value is None else str(value) for value in row) for row in rows]
+    path = files.write(line_end.join(lines) + line_end)
+    schema = "i BIGINT, d DOUBLE, s STRING, day DATE"
+    files.db.sql(f"CREATE TEMP VIEW t ({schema}) USING csv OPTIONS (path '{path}')")
+    assert files.db.sql("SELECT * FROM t").fetchall() == rows
+    detected = files.db.sql(f"SELECT * FROM read_files('{path}', schema => '{schema}', header => false, sep => ',')")
+    assert detected.fetchall() == [row for row in rows if row != (None,) * 4]
+    files.write(line_end.join([*lines[:5000], "x,,,", *lines[5000:]]))
+    with pytest.raises(hitherto.Error, match="line 5001, column 1"):
+        files.db.sql("SELECT * FROM t").fetchall()

@@ -171,3 +171,22 @@ def test_copy_spells_lines_as_asked(db, tmp_path):
     assert path.read_text() == '{"t":"2024","v":[1]}\n'
     with pytest.raises(hitherto.Error, match="UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE"):
         db.sql(f"COPY (SELECT map(1, 2) AS m) TO '{path}'")
+
+
+@pytest.mark.parametrize("mode", ["PERMISSIVE", "DROPMALFORMED"])
+def test_members_read_the_same_with_and_without_an_index(db, read, mode):
+    draw = random.Random(3)
+    values = ["null", "true", "0", "-0", "-7", "1.5", "-0.0", "1e3", "0.1234567890123456789", "9223372036854775807"]
+    values += ["9223372036854775808", '""', '"n"', '"é"', r'"a\"\u00e9"', '"2024-01-31"', "[]", "[1, 2]", '{"i":1}']
+    keys = ["i", "d", "s", "b", "day", "a", "o", "v", "other", "", "_corrupt_record"]
+
+    def record():
+        space = draw.choice(["", " "])
+        members = (f'"{key}"{space}:{space}{draw.choice(values)}' for key in draw.choices(keys, k=draw.randrange(5)))
+        return "{" + space + f"{space},{space}".join(members) + space + "}"
+
+    lines = "\n".join(record() for _ in range(10_000))
+    schema = "i BIGINT, d DOUBLE, s STRING, b BOOLEAN, day DATE, a ARRAY<INT>, o STRUCT<i INT>, v VARIANT"
+    indexed = repr(read(lines, f"{schema}, _corrupt_record STRING", mode=mode).fetchall())
+    db.sql("SET hitherto.instructionSet = baseline")
+    assert repr(db.sql("SELECT * FROM t").fetchall()) == indexed

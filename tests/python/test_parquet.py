@@ -212,3 +212,18 @@ def test_a_file_replaced_after_binding_is_an_error(tmp_path):
     pq.write_table(pa.table({"n": [2, 3]}), tmp_path / "t.parquet")
     with pytest.raises(hitherto.Error, match="changed during the query"):
         result.fetchall()
+
+
+def test_a_lone_wide_row_group_is_shared_among_threads(tmp_path):
+    path = tmp_path / "wide.parquet"
+    columns = {
+        f"c{n}": [None if row % 7 == n % 7 else [f"s{row % 50}", [row, n], row][n % 3] for row in range(9000)]
+        for n in range(40)
+    }
+    pq.write_table(pa.table(columns), path, data_page_size=2000, write_page_index=True)
+    answers = []
+    for threads in (1, 4):
+        db = hitherto.connect(threads=threads)
+        assert db.sql(f"SELECT * FROM '{path}'").to_arrow().to_pydict() == columns
+        answers.append(db.sql(f"SELECT *, rand(1) FROM '{path}' WHERE c2 > 4000").fetchall())
+    assert answers[0] == answers[1]

@@ -1,6 +1,10 @@
 """Paths, patterns, folders and partitions."""
 
+import bz2
+import gzip
+import lzma
 import os
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -172,9 +176,87 @@ def test_removed_files_are_left_out_only_when_asked(db):
         strict.fetchall()
 
 
-@pytest.mark.parametrize("option", ["ignoreCorruptFiles", "ignoreMissingFiles"])
 @pytest.mark.parametrize("extension", ["csv", "json", "arrow"])
-def test_other_formats_refuse_to_leave_files_out(db, option, extension):
+def test_removed_files_of_any_format_are_left_out(db, extension):
+    os.mkdir("t")
+    for n in range(3):
+        db.sql(f"COPY (SELECT {n} AS n) TO 't/{n}.{extension}'")
+    strict = db.sql("SELECT n FROM 't'")
+    os.symlink("nowhere", f"t/3.{extension}")
+    lenient = db.sql("SELECT n FROM read_files('t', ignoreMissingFiles => true)")
+    os.remove(f"t/1.{extension}")
+    assert lenient.fetchall() == [(0,), (2,)]
+    with pytest.raises(hitherto.Error, match="FILE_NOT_EXIST"):
+        strict.fetchall()
+
+
+@pytest.mark.parametrize("extension", ["parquet", "csv", "json", "arrow"])
+def test_of_many_bad_files_the_first_is_named(db, extension):
+    os.mkdir("t")
+    for n in range(200):
+        with open(f"t/{n:03}.{extension}", "wb") as damaged:
+            damaged.write(b"\x1f\x8b\x08 and then nothing of the kind")
+    db.sql("SET hitherto.threads = 4")
+    for _ in range(20):
+        with pytest.raises(hitherto.Error, match="t/000"):
+            db.sql("SELECT * FROM 't'")
+
+
+def test_text_may_grow_but_not_change_before_it_is_read(db, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("a,b\n1,2\n")
+    result = db.sql("SELECT a FROM 't.csv'")
+    with path.open("a") as log:
+        log.write("3,4\n")
+    assert result.fetchall() == [(1,), (3,)]
+    result = db.sql("SELECT a FROM 't.csv'")
+    db.sql("COPY (SELECT 2 AS b, 1 AS a) TO 't.csv'")
+    with pytest.raises(hitherto.Error, match="changed during the query"):
+        result.fetchall()
+
+
+@pytest.mark.parametrize("source", ["'{}'", "csv.`{}`", "json.`{}`", "text.`{}`"])
+def test_other_compressions_are_refused_by_name(db, tmp_path, source):
+    rows = b"a,b\n1,2\n"
+    (tmp_path / "t.csv.bz2").write_bytes(bz2.compress(rows))
+    (tmp_path / "t.csv.xz").write_bytes(lzma.compress(rows))
+    (tmp_path / "t.csv.snappy").write_bytes(b"\0\0\0\x08\0\0\0\x0a" + pa.compress(rows, "snappy", asbytes=True))
+    with zipfile.ZipFile("t.zip", "w") as archive:
+        archive.writestr("t.csv", rows)
+    for path, name in {"t.csv.bz2": "bzip2", "t.csv.xz": "xz", "t.csv.snappy": "Snappy", "t.zip": "ZIP"}.items():
+        with pytest.raises(hitherto.Error, match=f"compressed with {name}"):
+            db.sql(f"SELECT * FROM {source.format(path)}").fetchall()
+
+
+def test_zstd_may_start_with_a_frame_to_skip(db, tmp_path):
+    frame = pa.compress(b"a,b\n1,2\n", "zstd", asbytes=True)
+    (tmp_path / "t.csv.zst").write_bytes(b"\x50\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little") + frame)
+    assert db.sql("SELECT * FROM 't.csv.zst'").fetchall() == [(1, 2)]
+
+
+def test_no_rows_still_make_a_gzip_file(db, tmp_path):
+    db.sql("COPY (SELECT * FROM range(0)) TO 't.jsonl.gz'")
+    written = (tmp_path / "t.jsonl.gz").read_bytes()
+    assert written.startswith(b"\x1f\x8b")
+    assert gzip.decompress(written) == b""
+
+
+def test_small_csv_files_are_typed_together(db, tmp_path):
+    for n in range(100):
+        (tmp_path / f"{n:03}.csv").write_text(f"name,x\na,{n if n < 99 else 0.5}\n")
+    assert db.sql("SELECT sum(x) FROM '*.csv'").fetchall() == [(sum(range(99)) + 0.5,)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "c.csv"])
+def test_a_csv_file_without_rows_has_the_header_of_the_others(db, tmp_path, name):
+    (tmp_path / "b.csv").write_text("size,1d_return\n7,0.5\n8,0.25\n")
+    (tmp_path / name).write_text("size,1d_return\n")
+    assert db.sql("SELECT * FROM '*.csv'").fetchall() == [(7, 0.5), (8, 0.25)]
+
+
+@pytest.mark.parametrize("extension", ["csv", "json", "arrow"])
+def test_other_formats_refuse_to_leave_corrupt_files_out(db, extension):
+    option = "ignoreCorruptFiles"
     db.sql(f"COPY (SELECT 1 AS n) TO 't.{extension}'")
     assert db.sql(f"SELECT n FROM read_files('t.{extension}', {option} => false)").fetchall() == [(1,)]
     with pytest.raises(hitherto.Error, match=f"{option} for {extension}"):

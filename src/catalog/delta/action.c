@@ -50,21 +50,6 @@ str json_member(arena *scope, str object, const char *name) {
     return (str){0};
 }
 
-static status copy_if_present(arena *scope, str original, str *out) {
-    *out = original;
-    return original.data ? str_copy(scope, original, out) : OK;
-}
-
-status options_copy(arena *scope, option_list original, option_list *out) {
-    *out = (option_list){.count = original.count, .capacity = original.count};
-    if (original.count) TRY(NEW(scope, out->items, original.count));
-    for (size_t i = 0; i < original.count; i++) {
-        TRY(str_copy(scope, original.items[i].name, &out->items[i].name));
-        TRY(copy_if_present(scope, original.items[i].value, &out->items[i].value));
-    }
-    return OK;
-}
-
 status names_copy(arena *scope, str_list original, str_list *out) {
     *out = (str_list){0};
     for (size_t i = 0; i < original.count; i++) {
@@ -81,7 +66,7 @@ status delta_file_copy(arena *scope, const delta_file *original, const delta_fil
     *copy = *original;
     *out = copy;
     TRY(str_copy(scope, original->uri, &copy->uri));
-    TRY(copy_if_present(scope, original->statistics, &copy->statistics));
+    if (original->statistics.data) TRY(str_copy(scope, original->statistics, &copy->statistics));
     TRY(options_copy(scope, original->partition_values, &copy->partition_values));
     TRY(options_copy(scope, original->tags, &copy->tags));
     if (!original->deleted) return OK;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog/delta/delta.h"
+#include "format/options.h"
 
 typedef struct deletion_vector {
     str storage, place;
@@ -54,7 +55,6 @@ MUST_USE status action_write_line(ctx *cx, type row, const delta_action *action,
 MUST_USE status actions_write_columns(ctx *cx, arena *scope, type row, action_list actions, new_file *target);
 
 MUST_USE status delta_file_copy(arena *scope, const delta_file *original, const delta_file **out);
-MUST_USE status options_copy(arena *scope, option_list original, option_list *out); /* values without data stay so */
 MUST_USE status names_copy(arena *scope, str_list original, str_list *out);
 
 MUST_USE status encode_options(arena *scope, option_list options, datum *out); /* as a map */

@@ -1,6 +1,7 @@
 /* ipc_table.c: the table over some Arrow files, and its flow: a morsel for each record batch. */
 #include "format/arrow/ipc_file.h"
 #include "format/arrow/ipc_reader.h"
+#include "format/each_file.h"
 #include "format/merge_schema.h"
 #include "format/name_index.h"
 #include "function/cast.h"
@@ -151,15 +152,14 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
 }
 
 /* Leaves the file closed, so that a table may have more files than a process may hold open. */
-static status index_file(ctx *cx, arena *scope, str path, arrow_file *out) {
-    arena_mark mark = arena_save(&cx->scratch);
+static status index_file(ctx *cx, arena *scope, void *files, size_t index) {
+    arrow_file *out = (arrow_file *)files + index;
     file *opened;
-    TRY(file_open(cx, &cx->scratch, path, &opened));
-    *out = (arrow_file){path, opened->identity};
-    TRY(ipc_read_index(cx, scope, (ipc_source){path, opened}, &out->reader));
-    arena_rewind(&cx->scratch, mark);
+    TRY(file_open(cx, &cx->scratch, out->path, &opened));
+    out->identity = opened->identity;
+    TRY(ipc_read_index(cx, scope, (ipc_source){out->path, opened}, &out->reader));
     TRY(name_index_create(scope, type_struct(out->reader.fields), &out->names));
-    return name_index_refuse_duplicates(cx, &out->names);
+    return refuse_duplicate_names(cx, out->reader.fields, NOWHERE);
 }
 
 status ipc_open_table(ctx *cx, arena *scope, const file_request *request, str_list paths, table **out) {
@@ -170,9 +170,11 @@ status ipc_open_table(ctx *cx, arena *scope, const file_request *request, str_li
     TRY(NEW(scope, rows, paths.count));
     source->base = (table){.scan = open_scan, .locate = locate, .numbers_rows = true};
     *out = &source->base;
+    for (size_t i = 0; i < paths.count; i++)
+        source->files[i].path = paths.items[i];
+    TRY(for_each_file(cx, scope, paths.count, index_file, source->files));
     for (size_t i = 0; i < paths.count; i++) {
         const ipc_reader *reader = &source->files[i].reader;
-        TRY(index_file(cx, scope, paths.items[i], &source->files[i]));
         rows[i] = type_struct(reader->fields);
         source->base.row_estimate += reader->row_count;
         for (size_t j = 0; j < reader->batches.count; j++)

@@ -1,87 +1,11 @@
 /* convert.c: a tight loop takes the plainly spelt values, and lists the other cells for cell.c. */
 #include "format/csv/convert.h"
 
-#include "value/decimal.h"
+#include "format/text/plain_number.h"
 #include "value/number.h"
 #include "value/utf8.h"
 
-enum { WORD_DIGITS = 8, MOST_PLAIN_BYTES = 19, ISO_SECOND_BYTES = 19 };
-
-static const uint64_t small_powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-
-/* The high bit of each byte that is above 9, or that follows one far above it. */
-static inline uint64_t non_digits(uint64_t word) {
-    return (word | (word + 0x7676767676767676)) & 0x8080808080808080;
-}
-
-/* Each digit of the eight bytes becomes its value, and anything else becomes more than 9. */
-static inline uint64_t load_digits(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word ^ 0x3030303030303030;
-}
-
-static inline uint64_t value_of_digits(uint64_t word) {
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-    return (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
-}
-
-/* Appends the digits at *cursor to *number, eight at a time and without a branch on each. */
-static inline void take_digits(const char **cursor, uint64_t *number) {
-    for (unsigned count = WORD_DIGITS; count == WORD_DIGITS; *cursor += count) {
-        uint64_t word = load_digits(*cursor), others = non_digits(word);
-        count = others ? (unsigned)__builtin_ctzll(others) / 8 : WORD_DIGITS;
-        *number = *number * small_powers[count] + value_of_digits(count ? word << (64 - 8 * count) : 0);
-    }
-}
-
-typedef struct plain_number {
-    int64_t magnitude;
-    int scale;
-    bool negative;
-} plain_number;
-
-/* For 1 to 8 bytes: one load, with the decimal mark squeezed out. */
-static inline bool read_short(const char *first, size_t size, char decimal_mark, plain_number *out) {
-    uint64_t word = load_digits(first) << (64 - 8 * size), others = non_digits(word);
-    if (decimal_mark && others) {
-        unsigned shift = (unsigned)__builtin_ctzll(others) - 7;
-        uint64_t before = (UINT64_C(1) << shift) - 1;
-        if ((uint8_t)(word >> shift) != (decimal_mark ^ '0')) return false;
-        word = (word & before) << 8 | (word & ~before << 8);
-        others = non_digits(word);
-        out->scale = WORD_DIGITS - 1 - (int)shift / 8;
-    }
-    out->magnitude = (int64_t)value_of_digits(word);
-    return !others;
-}
-
-static bool read_long(const char *cursor, const char *end, char decimal_mark, plain_number *out) {
-    uint64_t digits = 0;
-    take_digits(&cursor, &digits);
-    if (decimal_mark && cursor < end && *cursor == decimal_mark) {
-        out->scale = (int)(end - ++cursor);
-        take_digits(&cursor, &digits);
-    }
-    out->magnitude = (int64_t)digits;
-    return cursor == end && digits <= INT64_MAX;
-}
-
-/* Digits with perhaps a minus and, unless `decimal_mark` is 0, a fraction. No leading zeros. */
-static inline __attribute__((always_inline)) bool read_plain(str cell, char decimal_mark, plain_number *out) {
-    if (cell.size == 0) return false;
-    *out = (plain_number){.negative = cell.data[0] == '-'};
-    const char *first = cell.data + out->negative;
-    size_t size = cell.size - out->negative;
-    bool is_padded = (first[0] == '0') & ascii_is_digit(first[1]);
-    if ((size == 0) | (size > MOST_PLAIN_BYTES) | is_padded | !ascii_is_digit(first[0])) return false;
-    if (size <= WORD_DIGITS) return read_short(first, size, decimal_mark, out);
-    plain_number longer = *out; /* a copy, so that `out` can stay in registers */
-    bool is_plain = read_long(first, first + size, decimal_mark, &longer);
-    *out = longer;
-    return is_plain;
-}
+enum { ISO_SECOND_BYTES = 19, SAMPLED_CELLS = 64 };
 
 /* The rows that a tight loop leaves. */
 typedef struct leftovers {
@@ -95,23 +19,18 @@ static inline void convert_integers(const str *cells, size_t count, size_t width
         if (!read_plain(cells[i], 0, &number) || (width == sizeof(int32_t) && number.magnitude > INT32_MAX))
             rest->rows[rest->count++] = (uint32_t)i;
         else if (width == sizeof(int32_t))
-            ((int32_t *)results)[i] = (int32_t)(number.negative ? -number.magnitude : number.magnitude);
+            ((int32_t *)results)[i] = (int32_t)plain_integer(number);
         else
-            ((int64_t *)results)[i] = number.negative ? -number.magnitude : number.magnitude;
+            ((int64_t *)results)[i] = plain_integer(number);
     }
 }
 
 static void convert_doubles(const str *cells, size_t count, char decimal_mark, double *results, leftovers *rest) {
     for (size_t i = 0; i < count; i++) {
         plain_number number;
-        bool is_plain = read_plain(cells[i], decimal_mark, &number);
-        if (is_plain && number.magnitude < (INT64_C(1) << 53)) {
-            /* Both are exact, so the quotient is rounded correctly. */
-            double magnitude = (double)number.magnitude / (double)(int64_t)decimal_power_of_ten(number.scale);
-            results[i] = number.negative ? -magnitude : magnitude;
-        } else if (!is_plain || !number_parse_double(cells[i], &results[i])) {
-            rest->rows[rest->count++] = (uint32_t)i;
-        }
+        bool is_read = read_plain(cells[i], decimal_mark, &number) &&
+                       (plain_double(number, &results[i]) || number_parse_double(cells[i], &results[i]));
+        if (!is_read) rest->rows[rest->count++] = (uint32_t)i;
     }
 }
 
@@ -265,8 +184,7 @@ static bool has_plain_values(const cell_reader *reader) {
     if (t.id == TYPE_BOOLEAN) return reader->options->null_value.size == 0;
     bool is_number = t.id == TYPE_INT || t.id == TYPE_BIGINT || t.id == TYPE_DOUBLE ||
                      (t.id == TYPE_DECIMAL && t.precision <= MAX_SHORT_DECIMAL_DIGITS);
-    return (is_number || type_is_datetime(t)) && !reader->column->pattern && !has_numeric_words(reader->options) &&
-           __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+    return (is_number || type_is_datetime(t)) && !reader->column->pattern && !has_numeric_words(reader->options);
 }
 
 /* Writers that quote one number quote them all. A cell that is quoted badly stays as it is, and so is not plain. */
@@ -307,7 +225,8 @@ static status repair_strings(arena *scope, vector *strings, uint8_t *verdicts) {
     return OK;
 }
 
-status csv_convert(cell_reader *reader, const str *cells, size_t count, bool is_ascii, uint8_t *verdicts, vector *out) {
+static status convert_cells(cell_reader *reader, const str *cells, size_t count, bool is_ascii, uint8_t *verdicts,
+                            vector *out) {
     arena *scope = &reader->cx->scratch;
     leftovers rest = {0};
     TRY(vector_new(scope, reader->column->type, count, out));
@@ -323,4 +242,46 @@ status csv_convert(cell_reader *reader, const str *cells, size_t count, bool is_
         vector_set_scalar(out, row, &value);
     }
     return out->type.id == TYPE_STRING && !is_ascii ? repair_strings(scope, out, verdicts) : OK;
+}
+
+static bool seems_sparse(const str *cells, size_t count) {
+    size_t sampled = size_min(count, SAMPLED_CELLS), empty = 0;
+    for (size_t i = 0; i < sampled; i++)
+        empty += cells[i].size == 0;
+    return empty > sampled / 16;
+}
+
+/* Sets the empty cells aside first, so that no loop has to guess at each cell whether it is one. */
+static status convert_sparse_cells(cell_reader *reader, const str *cells, size_t count, bool is_ascii,
+                                   uint8_t *verdicts, vector *out) {
+    arena *scope = &reader->cx->scratch;
+    str *filled;
+    uint32_t *places, filled_count = 0; /* of each row among the filled cells */
+    uint8_t *nulls, *filled_verdicts;
+    TRY(ALLOCATE(scope, filled, count));
+    TRY(ALLOCATE(scope, places, count));
+    TRY(ALLOCATE(scope, nulls, count));
+    for (size_t i = 0; i < count; i++) {
+        bool is_empty = cells[i].size == 0;
+        nulls[i] = is_empty;
+        filled[filled_count] = cells[i];
+        places[i] = filled_count * !is_empty;
+        filled_count += !is_empty;
+    }
+    if (filled_count == 0) return vector_new_null(scope, reader->column->type, count, out);
+    TRY(NEW(scope, filled_verdicts, filled_count));
+    TRY(convert_cells(reader, filled, filled_count, is_ascii, filled_verdicts, out));
+    TRY(vector_take(scope, out, places, count, out));
+    for (size_t i = 0; out->nulls && i < count; i++)
+        nulls[i] |= out->nulls[i];
+    out->nulls = nulls;
+    if (!csv_has_verdict(filled_verdicts, filled_count)) return OK;
+    for (size_t i = 0; i < count; i++)
+        if (cells[i].size > 0) verdicts[i] = filled_verdicts[places[i]];
+    return OK;
+}
+
+status csv_convert(cell_reader *reader, const str *cells, size_t count, bool is_ascii, uint8_t *verdicts, vector *out) {
+    return (seems_sparse(cells, count) ? convert_sparse_cells : convert_cells)(reader, cells, count, is_ascii, verdicts,
+                                                                               out);
 }

@@ -11,7 +11,9 @@ typedef struct csv_file {
     text_file base;
     csv_dialect dialect;
     size_t width;
-    str_list header;   /* empty if there is none */
+    str_list first_row; /* the table's, after any titles */
+    size_t first_row_end;
+    bool has_header;   /* which is that row */
     size_t *positions; /* of each of the table's fields among a record's cells, or NOT_IN_FILE */
 } csv_file;
 
@@ -25,7 +27,7 @@ typedef struct csv_table {
     size_t corrupt_field; /* the one that gets the text of malformed records, or NOT_IN_FILE */
 } csv_table;
 
-/* Fills in all but `positions`. `schema` is the user's, if there is one. */
+/* Fills in all but the path and `positions`. `schema` is the user's, if there is one. */
 MUST_USE status csv_find_layout(ctx *cx, arena *scope, const csv_options *options, field_list schema, csv_file *file);
 
 /* Sets the columns' types, unless the user gave them, and under detection how their values are spelt. */

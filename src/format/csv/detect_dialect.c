@@ -42,9 +42,9 @@ static bool is_better(const file_head *head, const sample *candidate, const samp
     return share != best_share ? share > best_share : candidate->width > best->width;
 }
 
-static status choose_separator(ctx *cx, const file_head *head, csv_dialect *dialect) {
+/* `best` is left without rows if the file has one column. */
+static status choose_separator(ctx *cx, const file_head *head, csv_dialect *dialect, sample *best) {
     static const char separators[] = "\t;,|";
-    sample best = {0};
     csv_dialect trial = *dialect;
     dialect->separator = STR("\0"); /* none: the file has one column */
     for (const char *separator = separators; *separator; separator++) {
@@ -53,8 +53,8 @@ static status choose_separator(ctx *cx, const file_head *head, csv_dialect *dial
         trial.separator = (str){separator, 1};
         TRY(sample_take(cx, head, &trial, SAMPLE_ROWS, &candidate));
         if (candidate.width == 1 || !is_table(head, &candidate, *separator)) continue;
-        if (best.rows.count > 0 && !is_better(head, &candidate, &best)) continue;
-        best = candidate;
+        if (best->rows.count > 0 && !is_better(head, &candidate, best)) continue;
+        *best = candidate;
         dialect->separator = trial.separator;
     }
     return OK;
@@ -62,6 +62,7 @@ static status choose_separator(ctx *cx, const file_head *head, csv_dialect *dial
 
 /* Spark writes \" inside quotes, where nearly everyone else writes "". */
 static void choose_escape(const file_head *head, csv_dialect *dialect) {
+    if (!memchr(head->text.data, '\\', head->text.size)) return; /* much quicker than looking for the pair */
     if (!memmem(head->text.data, head->text.size, (char[]){'\\', dialect->quote}, 2)) return;
     csv_dialect trials[] = {*dialect, *dialect};
     size_t faults[COUNT_OF(trials)] = {0};
@@ -89,15 +90,28 @@ static bool is_spaced(const sample *top, bool after) {
     return spaced > 1;
 }
 
+/* Otherwise the sample is the same however cells are trimmed. */
+static bool has_padded_cell(const sample *top) {
+    for (const sample_row *row = top->rows.items; row < top->rows.items + top->rows.count; row++) {
+        if (row->follows_gap) return true; /* a row of blanks may have been passed over */
+        for (const str *cell = row->raw; cell < row->raw + row->width; cell++)
+            if (cell->size && ((uint8_t)cell->data[0] <= ' ' || (uint8_t)cell->data[cell->size - 1] <= ' '))
+                return true;
+    }
+    return false;
+}
+
 status detect_dialect(ctx *cx, const file_head *head, csv_dialect *dialect, sample *out) {
     unsigned given = head->options->given;
     bool chooses_trim = !(given & GIVEN_TRIM);
+    char usual_escape = dialect->escape;
+    *out = (sample){0};
     dialect->trim_leading |= chooses_trim; /* for now, so that a quote after a space opens a cell */
-    if (!(given & GIVEN_SEPARATOR)) TRY(choose_separator(cx, head, dialect));
+    if (!(given & GIVEN_SEPARATOR)) TRY(choose_separator(cx, head, dialect, out));
     if (!(given & GIVEN_ESCAPE)) choose_escape(head, dialect);
-    TRY(sample_take(cx, head, dialect, SAMPLE_ROWS, out));
+    if (out->rows.count == 0 || dialect->escape != usual_escape) TRY(sample_take(cx, head, dialect, SAMPLE_ROWS, out));
     if (!chooses_trim) return OK;
     dialect->trim_leading = is_spaced(out, true);
     dialect->trim_trailing = is_spaced(out, false);
-    return sample_take(cx, head, dialect, SAMPLE_ROWS, out);
+    return has_padded_cell(out) ? sample_take(cx, head, dialect, SAMPLE_ROWS, out) : OK;
 }

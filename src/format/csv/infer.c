@@ -4,7 +4,7 @@
 #include "format/csv/csv_table.h"
 #include "format/csv/spelling.h"
 
-enum { BLOCK_BYTES = 256 << 10, SAMPLE_BLOCKS = 16 };
+enum { BLOCK_BYTES = 256 << 10, SAMPLE_BYTES = 4 << 20 };
 
 typedef struct survey {
     const csv_table *source;
@@ -58,8 +58,8 @@ static void merge_workers(const ctx *cx, survey *self) {
     }
 }
 
-/* Reads up to `most_blocks`, and says whether that was everything. */
-static status run_survey(ctx *cx, arena *scope, survey *self, size_t most_blocks, bool *finished) {
+/* Reads about `most_bytes` of text, and says whether that was everything. */
+static status run_survey(ctx *cx, arena *scope, survey *self, size_t most_bytes, bool *finished) {
     size_t field_count = self->source->base.fields.count;
     csv_table as_text = *self->source;
     bool skips_ragged_rows = as_text.options.detect && as_text.options.mode != CSV_PERMISSIVE;
@@ -70,8 +70,9 @@ static status run_survey(ctx *cx, arena *scope, survey *self, size_t most_blocks
     arena_mark mark = arena_save(scope);
     flow *cells;
     TRY(csv_scan_create(cx, scope, &as_text, self->fields, BLOCK_BYTES, &cells));
-    *finished = most_blocks >= cells->morsel_count;
-    status outcome = flow_run_range(cx, cells, 0, size_min(most_blocks, cells->morsel_count), observe_batch, self);
+    size_t morsels = block_scan_morsels_within(cells, most_bytes);
+    *finished = morsels == cells->morsel_count;
+    status outcome = flow_run_range(cx, cells, 0, morsels, observe_batch, self);
     arena_rewind(scope, mark);
     merge_workers(cx, self);
     return outcome;
@@ -158,7 +159,7 @@ static bool is_open(const ctx *cx, const survey *self, size_t field_index, bool 
 static status survey_for_detection(ctx *cx, arena *scope, survey *self, bool has_schema) {
     bool finished;
     TRY(spelling_rules_create(cx, scope, &self->source->options, &self->rules));
-    TRY(run_survey(cx, scope, self, self->source->options.sample_everything ? SIZE_MAX : SAMPLE_BLOCKS, &finished));
+    TRY(run_survey(cx, scope, self, self->source->options.sample_everything ? SIZE_MAX : SAMPLE_BYTES, &finished));
     index_list open = {0};
     for (size_t i = 0; !finished && i < self->fields.count; i++)
         if (is_open(cx, self, self->fields.items[i], has_schema)) TRY(PUSH(scope, &open, self->fields.items[i]));

@@ -3,7 +3,7 @@
 #include "format/text/stream.h"
 #include "value/utf8.h"
 
-enum { FIRST_HEAD_BYTES = 32 << 10, FEWEST_HEAD_ROWS = 4 };
+enum { FIRST_HEAD_BYTES = 32 << 10, FEWEST_HEAD_ROWS = 4, LONGEST_LIKELY_NAME = 256 };
 
 static void skip_lines(file_head *head) {
     str s = head->text;
@@ -56,21 +56,22 @@ static status read_head(ctx *cx, text_stream *stream, file_head *head, csv_file 
     return options->detect ? detect_dialect(cx, head, &file->dialect, top) : OK;
 }
 
-static status copy_header(ctx *cx, arena *scope, const csv_options *options, const sample_row *row, csv_file *file) {
+static status copy_first_row(ctx *cx, arena *scope, const csv_options *options, const sample_row *row, csv_file *file) {
     for (size_t i = 0; i < file->width; i++) {
         str name = i < row->width ? row->contents[i] : STR("");
-        if (options->mode == CSV_FAILFAST && !utf8_is_valid(name)) return fail_not_utf8(cx, file);
+        if (file->has_header && options->mode == CSV_FAILFAST && !utf8_is_valid(name)) return fail_not_utf8(cx, file);
+        if (!file->has_header) name.size = size_min(name.size, LONGEST_LIKELY_NAME);
         TRY(utf8_repair(&cx->scratch, options->detect ? str_trim(name) : name, &name));
         TRY(str_copy(scope, name, &name));
-        TRY(PUSH(scope, &file->header, name));
+        TRY(PUSH(scope, &file->first_row, name));
     }
     return OK;
 }
 
-static status estimate_size(ctx *cx, const file *source, const file_head *head, const sample *top, csv_file *out) {
+static void describe_file(const text_stream *stream, const file_head *head, const sample *top, csv_file *out) {
     text_sample seen = {head->text.size, head->is_whole, top->rows.count};
     if (seen.records) seen.record_bytes = top->rows.items[seen.records - 1].end - top->rows.items[0].start;
-    return text_file_estimate(cx, source, seen, &out->base);
+    text_file_describe(stream, seen, &out->base);
 }
 
 static status fail_two_headers(ctx *cx, const csv_options *options, const csv_file *file, size_t second) {
@@ -90,7 +91,7 @@ status csv_find_layout(ctx *cx, arena *scope, const csv_options *options, field_
     TRY(spelling_rules_create(cx, &cx->scratch, options, &head.rules));
     TRY(text_stream_open(cx, &cx->scratch, file->base.path, options->encoding, &stream));
     TRY(read_head(cx, stream, &head, file, &top));
-    TRY(estimate_size(cx, text_stream_file(stream), &head, &top, file));
+    describe_file(stream, &head, &top, file);
     if (top.rows.count == 0) return OK;
     table_start start = {0, top.rows.items[0].width, options->header};
     if (options->detect) start = detect_table_start(&head, &top, schema);
@@ -102,5 +103,7 @@ status csv_find_layout(ctx *cx, arena *scope, const csv_options *options, field_
     const sample_row *first = &top.rows.items[start.row];
     file->width = start.width;
     file->base.data_start = start.is_header ? first->end : first->start;
-    return start.is_header ? copy_header(cx, scope, options, first, file) : OK;
+    file->first_row_end = first->end;
+    file->has_header = start.is_header;
+    return copy_first_row(cx, scope, options, first, file);
 }

@@ -2,57 +2,45 @@
 #include "base/file.h"
 #include "format/csv/csv.h"
 #include "format/csv/csv_table.h"
-#include "function/string/support.h"
-
-#include <stdlib.h>
-
-static bool same_name(const ctx *cx, str a, str b) {
-    return cx->settings->case_sensitive ? str_equal(a, b) : str_same_name(a, b);
-}
+#include "format/each_file.h"
+#include "format/name_index.h"
 
 /* Files that share a header are the rule, so the search starts where the name is likely to be. */
 static size_t find_name(const ctx *cx, str_list names, str wanted, size_t likely) {
     for (size_t i = 0; i < names.count; i++)
-        if (same_name(cx, names.items[(likely + i) % names.count], wanted)) return (likely + i) % names.count;
+        if (names_agree(cx, names.items[(likely + i) % names.count], wanted)) return (likely + i) % names.count;
     return NOT_IN_FILE;
 }
 
-typedef struct sortable_name {
-    str folded;
-    size_t position;
-} sortable_name;
-
-static int compare_names(const void *a, const void *b) {
-    return str_compare(((const sortable_name *)a)->folded, ((const sortable_name *)b)->folded);
-}
-
 static status find_repeats(ctx *cx, str_list names, bool *is_repeated) {
-    sortable_name *sorted;
-    TRY(ALLOCATE(&cx->scratch, sorted, names.count));
-    for (size_t i = 0; i < names.count; i++) {
-        sorted[i] = (sortable_name){names.items[i], i};
-        if (!cx->settings->case_sensitive) TRY(lower_case(&cx->scratch, names.items[i], &sorted[i].folded));
+    field_list fields = {0};
+    name_index index;
+    for (size_t i = 0; i < names.count; i++)
+        TRY(PUSH(&cx->scratch, &fields, (field){names.items[i]}));
+    TRY(name_index_create(&cx->scratch, type_struct(fields), &index));
+    for (size_t i = 1; i < names.count; i++) {
+        const field *before = index.sorted[i - 1], *next = index.sorted[i];
+        if (names_agree(cx, before->name, next->name))
+            is_repeated[before - fields.items] = is_repeated[next - fields.items] = true;
     }
-    qsort(sorted, names.count, sizeof *sorted, compare_names);
-    for (size_t i = 1; i < names.count; i++)
-        if (compare_names(&sorted[i - 1], &sorted[i]) == 0)
-            is_repeated[sorted[i - 1].position] = is_repeated[sorted[i].position] = true;
     return OK;
 }
 
 /* As in Spark, a column with no name is _c and its position, and a repeated name gets its position added. */
 static status name_columns(ctx *cx, arena *scope, const csv_options *options, const csv_file *file, str_list *out) {
+    arena_mark mark = arena_save(&cx->scratch);
     bool *is_repeated;
     TRY(NEW(&cx->scratch, is_repeated, file->width));
-    TRY(find_repeats(cx, file->header, is_repeated));
+    if (file->has_header) TRY(find_repeats(cx, file->first_row, is_repeated));
     for (size_t i = 0; i < file->width; i++) {
-        str name = file->header.count ? file->header.items[i] : STR("");
+        str name = file->has_header ? file->first_row.items[i] : STR("");
         if (name.size == 0 || str_equal(name, options->null_value))
             TRY(str_format(scope, &name, "_c%zu", i));
         else if (is_repeated[i])
             TRY(str_format(scope, &name, "%.*s%zu", STR_ARGS(name), i));
         TRY(PUSH(scope, out, name));
     }
+    arena_rewind(&cx->scratch, mark);
     return OK;
 }
 
@@ -104,8 +92,8 @@ static status place_in_order(ctx *cx, const csv_table *source, str_list names, c
     for (size_t i = 0; i < source->base.fields.count; i++) {
         size_t position = file->positions[i] = i == source->corrupt_field ? NOT_IN_FILE : file->width++;
         str name = source->base.fields.items[i].name;
-        if (source->options.enforce_schema || file->header.count == 0 || position == NOT_IN_FILE) continue;
-        if (position >= names.count || !same_name(cx, names.items[position], name))
+        if (source->options.enforce_schema || !file->has_header || position == NOT_IN_FILE) continue;
+        if (position >= names.count || !names_agree(cx, names.items[position], name))
             return fail_file(cx, file->base.path, "column %zu of its header is not `%.*s`, and `enforceSchema` is off",
                              position + 1, STR_ARGS(name));
     }
@@ -117,7 +105,7 @@ static status place_fields(ctx *cx, arena *scope, const csv_table *source, bool 
     TRY(ALLOCATE(scope, file->positions, source->base.fields.count));
     if (!source->options.detect) return place_in_order(cx, source, names, file);
     if (place_by_name(cx, source, names, file) || !has_schema) return OK;
-    for (size_t i = 0; file->header.count > 0 && i < source->base.fields.count; i++)
+    for (size_t i = 0; file->has_header && i < source->base.fields.count; i++)
         if (file->positions[i] != NOT_IN_FILE && file->positions[i] != i)
             return fail_file(cx, file->base.path,
                              "its header lacks some of the `schema`'s names, and has `%.*s` in another place, so its "
@@ -130,15 +118,51 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     return csv_scan_create(cx, scope, (const csv_table *)self, request->fields, 0, out);
 }
 
-static status add_file(ctx *cx, arena *scope, const file_request *request, str path, csv_table *source,
-                       str_list *names) {
-    csv_file file = {.base.path = path};
-    arena_mark mark = arena_save(&cx->scratch);
-    TRY(csv_find_layout(cx, scope, &source->options, request->schema, &file));
-    TRY(name_columns(cx, scope, &source->options, &file, names));
-    arena_rewind(&cx->scratch, mark);
-    source->base.row_estimate += file.base.row_estimate;
-    return PUSH(scope, &source->files, file);
+typedef struct layout_job {
+    const csv_table *source;
+    field_list schema;
+} layout_job;
+
+static status find_layout(ctx *cx, arena *scope, void *job, size_t index) {
+    const layout_job *layouts = job;
+    return csv_find_layout(cx, scope, &layouts->source->options, layouts->schema, &layouts->source->files.items[index]);
+}
+
+static bool same_first_row(const csv_file *a, const csv_file *b) {
+    if (a->first_row.count != b->first_row.count) return false;
+    for (size_t i = 0; i < a->first_row.count; i++)
+        if (!str_equal(a->first_row.items[i], b->first_row.items[i])) return false;
+    return true;
+}
+
+/* A file with few rows or none may not prove a header such as id,2024, which a fuller one does. */
+static void share_header(const csv_table *source) {
+    csv_file *files = source->files.items;
+    size_t proven = 0;
+    while (proven < source->files.count && !files[proven].has_header)
+        proven++;
+    for (size_t i = 0; proven < source->files.count && i < source->files.count; i++) {
+        if (files[i].has_header || !same_first_row(&files[i], &files[proven])) continue;
+        files[i].has_header = true;
+        files[i].base.data_start = files[i].first_row_end;
+    }
+}
+
+static status add_files(ctx *cx, arena *scope, field_list schema, str_list paths, csv_table *source,
+                        str_list *names_by_file) {
+    for (size_t i = 0; i < paths.count; i++)
+        TRY(PUSH(scope, &source->files, (csv_file){.base.path = paths.items[i]}));
+    TRY(for_each_file(cx, scope, paths.count, find_layout, &(layout_job){source, schema}));
+    share_header(source);
+    for (size_t i = 0; i < paths.count; i++) {
+        const csv_file *next = &source->files.items[i];
+        source->base.row_estimate += next->base.row_estimate;
+        if (i > 0 && next->has_header && next[-1].has_header && same_first_row(next, next - 1))
+            names_by_file[i] = names_by_file[i - 1];
+        else
+            TRY(name_columns(cx, scope, &source->options, next, &names_by_file[i]));
+    }
+    return OK;
 }
 
 status csv_open(ctx *cx, arena *scope, const file_request *request, str_list paths, table **out) {
@@ -152,8 +176,7 @@ status csv_open(ctx *cx, arena *scope, const file_request *request, str_list pat
     source->corrupt_field = NOT_IN_FILE;
     source->options = csv_default_options(cx, request->detect, request->at);
     TRY(csv_apply_options(cx, scope, request->options, &source->options));
-    for (size_t i = 0; i < paths.count; i++)
-        TRY(add_file(cx, scope, request, paths.items[i], source, &names_by_file[i]));
+    TRY(add_files(cx, scope, request->schema, paths, source, names_by_file));
     bool has_schema = request->schema.count > 0;
     TRY(has_schema ? adopt_schema(cx, scope, request->schema, source)
                    : gather_fields(cx, scope, source, names_by_file));

@@ -25,6 +25,7 @@ typedef struct split_rows {
     str *cells, *records;
     uint8_t *malformed;
     bool is_ascii;
+    bool has_empty_rows; /* of nothing but separators */
 } split_rows;
 
 static size_t most_rows(const block_reader *self) {
@@ -32,15 +33,23 @@ static size_t most_rows(const block_reader *self) {
     return size_min(size_min(self->cx->settings->batch_rows, MOST_BATCH_CELLS / width), bytes_left / width + 1);
 }
 
-/* Whether each line is a record of the right width, and none is blank or nothing but separators. */
-static bool lines_are_records(const split_rows *rows, size_t line_count, size_t width) {
-    bool all_are = true;
-    for (const uint32_t *row = rows->marks; row < rows->marks + line_count * width; row += width) {
-        uint32_t start = row[-1] + 1, end = row[width - 1];
-        bool has_return = end > start && rows->start[end - 1] == '\r';
-        all_are &= (rows->start[end] == '\n') & (end - start >= width + has_return);
-        all_are &= width > 1 || (uint8_t)rows->start[start] > ' ';
+static inline bool is_empty_row(const split_rows *rows, size_t width, size_t row) {
+    const uint32_t *marks = rows->marks + row * width;
+    uint32_t start = marks[-1] + 1, end = marks[width - 1];
+    bool has_return = end > start && rows->start[end - 1] == '\r';
+    return end - start < width + has_return;
+}
+
+/* Whether each line is a record of the right width, and none is blank. Also sets `has_empty_rows`. */
+static bool lines_are_records(split_rows *rows, size_t line_count, size_t width) {
+    bool all_are = true, any_is_empty = false;
+    for (size_t row = 0; row < line_count; row++) {
+        const uint32_t *marks = rows->marks + row * width;
+        all_are &= rows->start[marks[width - 1]] == '\n';
+        all_are &= width > 1 || (uint8_t)rows->start[marks[-1] + 1] > ' ';
+        any_is_empty |= is_empty_row(rows, width, row);
     }
+    rows->has_empty_rows = any_is_empty;
     return all_are;
 }
 
@@ -162,7 +171,7 @@ static status read_column(const block_reader *self, const split_rows *rows, size
     gather_cells(rows, self->file->width, position, cells);
     cell_reader reader = cell_reader_of(self->cx, self->options, &self->file->dialect, column);
     TRY(csv_convert(&reader, cells, rows->count, rows->is_ascii, verdicts, out));
-    if (!memchr(verdicts, CELL_MISFIT, rows->count) && !memchr(verdicts, CELL_AMBIGUOUS, rows->count)) return OK;
+    if (!csv_has_verdict(verdicts, rows->count)) return OK;
     for (size_t i = 0; i < rows->count; i++) {
         if (verdicts[i] == CELL_AMBIGUOUS || (verdicts[i] == CELL_MISFIT && self->options->mode == CSV_FAILFAST))
             return fail_cell(self, field_index, cells[i], (cell_verdict)verdicts[i]);
@@ -189,19 +198,22 @@ static str record_text(const split_rows *rows, size_t width, size_t row) {
     return (str){rows->start + start, marks[width - 1] - start};
 }
 
-static status drop_malformed(const block_reader *self, const split_rows *rows, batch *columns) {
-    arena *scope = &self->cx->scratch;
+/* Detection passes over empty rows, which spreadsheets leave. */
+static status drop_rows(const block_reader *self, const split_rows *rows, batch *columns) {
+    bool drops_malformed = self->options->mode == CSV_DROPMALFORMED;
+    bool drops_empty = self->options->detect && rows->has_empty_rows;
+    if (!drops_malformed && !drops_empty) return OK;
     uint32_t *kept;
-    size_t count = 0;
-    TRY(ALLOCATE(scope, kept, rows->count));
+    size_t count = 0, width = self->file->width;
+    TRY(ALLOCATE(&self->cx->scratch, kept, rows->count));
     for (size_t i = 0; i < rows->count; i++) {
-        if (rows->malformed[i])
-            TRY(block_drop_record(self->cx, self->block, record_text(rows, self->file->width, i)));
-        else
-            kept[count++] = (uint32_t)i;
+        bool is_dropped = drops_malformed && rows->malformed[i];
+        if (is_dropped) TRY(block_drop_record(self->cx, self->block, record_text(rows, width, i)));
+        kept[count] = (uint32_t)i;
+        count += !is_dropped && !(drops_empty && is_empty_row(rows, width, i));
     }
     batch all = *columns;
-    return count == rows->count ? OK : batch_take(scope, &all, kept, count, columns);
+    return count == rows->count ? OK : batch_take(&self->cx->scratch, &all, kept, count, columns);
 }
 
 static status read_batch(block_reader *self, receiver *to) {
@@ -223,7 +235,7 @@ static status read_batch(block_reader *self, receiver *to) {
         TRY(read_column(self, &rows, fields.items[i], cells, verdicts, &columns.columns[i]));
     for (size_t i = 0; i < fields.count; i++)
         if (fields.items[i] == corrupt_field) TRY(list_corrupt_records(scope, &rows, &columns.columns[i]));
-    if (self->options->mode == CSV_DROPMALFORMED) TRY(drop_malformed(self, &rows, &columns));
+    TRY(drop_rows(self, &rows, &columns));
     return emit(self->cx, to, &columns);
 }
 

@@ -42,9 +42,16 @@ static bool note_clock(const timestamp_text *written, unsigned *seen) {
     return true;
 }
 
+/* Such a date reads the same either way. */
+static bool starts_with_year(str date) {
+    return ascii_is_digit(date.data[0]) && ascii_is_digit(date.data[1]) && ascii_is_digit(date.data[2]);
+}
+
 static unsigned observe_datetime(str content, unsigned open, unsigned *seen) {
     timestamp_text month_first, day_first;
     bool fits_month = (open & AS_MONTH_FIRST) && local_datetime_read(content, false, &month_first);
+    if (fits_month && starts_with_year(content))
+        return note_clock(&month_first, seen) ? AS_MONTH_FIRST | AS_DAY_FIRST : 0;
     bool fits_day = (open & AS_DAY_FIRST) && local_datetime_read(content, true, &day_first);
     if ((!fits_month && !fits_day) || !note_clock(fits_day ? &day_first : &month_first, seen)) return 0;
     if (fits_month && fits_day && month_first.wall.seconds != day_first.wall.seconds) *seen |= SEEN_DOUBT;
@@ -75,8 +82,9 @@ static bool is_code(str content) {
 static bool is_spreadsheet_intrusion(str content) {
     static const char *const words[] = {"Total", "Totals", "Subtotal", "Grand total", "Sum",    "#DIV/0!",
                                         "#REF!", "#NUM!",  "#VALUE!",  "#NAME?",      "#NULL!", "#ERROR!"};
+    char first = ascii_upper(content.data[0]);
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (str_is(content, words[i])) return true;
+        if (first == words[i][0] && str_is(content, words[i])) return true;
     return false;
 }
 

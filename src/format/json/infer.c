@@ -90,7 +90,7 @@ static status observe(survey_walk *walk, shape *known) {
 /* Most records bring nothing new, and their index shows that quickly. A false from these proves nothing. */
 static bool covers_container(const json_index *index, const shape *known, const json_mark *mark);
 
-/* These two read whole words, past the ends of their texts, as a block and an arena allow. */
+/* Reads a whole word, past the end of the number, as a block allows. */
 static inline bool is_short_integer(const json_index *index, str number) {
     enum { SAFE_DIGITS = 18 };
     if (number.size > sizeof(uint64_t) || index->has_exponents)
@@ -99,10 +99,6 @@ static inline bool is_short_integer(const json_index *index, str number) {
     uint64_t word, digit_bits = UINT64_C(0x1010101010101000);
     memcpy(&word, number.data, sizeof word);
     return (~word & digit_bits) << 8 * (sizeof word - number.size) == 0;
-}
-
-static inline bool is_same_padded_key(str a, str b) {
-    return a.size == b.size && (a.size == 0 || same_padded_bytes(a.data, b.data, a.size));
 }
 
 static inline __attribute__((always_inline)) bool covers_value_after(const json_index *index, const shape *known,

@@ -14,7 +14,7 @@ typedef struct known_member {
     size_t number; /* of its key, or NOT_IN_SET */
 } known_member;
 
-/* Reads up to a word past the ends, as a block allows. The size is not 0. */
+/* Reads up to a word past the ends, as a block and an arena allow. The size is not 0. */
 static inline bool same_padded_bytes(const char *a, const char *b, size_t size) {
     for (size_t at = 0;; at += sizeof(uint64_t)) {
         uint64_t first, second;
@@ -23,6 +23,10 @@ static inline bool same_padded_bytes(const char *a, const char *b, size_t size) 
         if (size - at <= sizeof first) return (first ^ second) << 8 * (sizeof first - (size - at)) == 0;
         if (first != second) return false;
     }
+}
+
+static inline bool is_same_padded_key(str a, str b) {
+    return a.size == b.size && (a.size == 0 || same_padded_bytes(a.data, b.data, a.size));
 }
 
 static inline bool repeats_member(const json_cursor *in, const known_member *known) {

@@ -1,4 +1,5 @@
 /* open.c: a JSON table's options, the layout of its files, and its columns. */
+#include "format/each_file.h"
 #include "format/json/json.h"
 #include "format/json/json_table.h"
 #include "format/name_index.h"
@@ -32,16 +33,25 @@ static bool seems_multi_line(ctx *cx, const json_table *source, str head) {
     return in.failed || line.data[0] == '[';
 }
 
-static status add_file(ctx *cx, arena *scope, const file_request *request, str path, json_table *source) {
-    json_file added;
+static status open_file(ctx *cx, arena *scope, void *job, size_t index) {
+    (void)scope;
+    const json_table *source = job;
+    json_file *next = &source->files.items[index];
     str head;
-    arena_mark mark = arena_save(&cx->scratch);
-    TRY(lines_open_file(cx, path, source->encoding, &added.base, &head));
-    added.multi_line = request->detect && seems_multi_line(cx, source, head);
-    arena_rewind(&cx->scratch, mark);
-    TRY(option_boolean(cx, request, "multiLine", &added.multi_line));
-    source->base.row_estimate += added.base.row_estimate;
-    return PUSH(scope, &source->files, added);
+    TRY(lines_open_file(cx, source->encoding, &next->base, &head));
+    next->multi_line = source->detect && seems_multi_line(cx, source, head);
+    return OK;
+}
+
+static status add_files(ctx *cx, arena *scope, const file_request *request, str_list paths, json_table *source) {
+    for (size_t i = 0; i < paths.count; i++)
+        TRY(PUSH(scope, &source->files, (json_file){.base.path = paths.items[i]}));
+    TRY(for_each_file(cx, scope, paths.count, open_file, source));
+    for (size_t i = 0; i < paths.count; i++) {
+        TRY(option_boolean(cx, request, "multiLine", &source->files.items[i].multi_line));
+        source->base.row_estimate += source->files.items[i].base.row_estimate;
+    }
+    return OK;
 }
 
 static status adopt_schema(ctx *cx, arena *scope, field_list schema, json_table *source) {
@@ -79,15 +89,12 @@ status json_open_table(ctx *cx, arena *scope, const file_request *request, str_l
     str variant_name;
     source->is_single_variant = option_find(request, "singleVariantColumn", &variant_name);
     TRY(read_options(cx, scope, request, source));
-    for (size_t i = 0; i < paths.count; i++)
-        TRY(add_file(cx, scope, request, paths.items[i], source));
+    TRY(add_files(cx, scope, request, paths, source));
     if (source->is_single_variant)
         TRY(adopt_single_variant(cx, scope, variant_name, request->schema, source));
     else if (request->schema.count)
         TRY(adopt_schema(cx, scope, request->schema, source));
     else
         TRY(json_infer_columns(cx, scope, source));
-    name_index names;
-    TRY(name_index_create(scope, type_struct(source->base.fields), &names));
-    return name_index_refuse_duplicates(cx, &names);
+    return refuse_duplicate_names(cx, source->base.fields, request->at);
 }

@@ -27,7 +27,7 @@ static status write_row(ctx *cx, const line_writer *self, const batch *rows, siz
 static bool has_nanoseconds(type t) {
     for (size_t i = 0; i < t.field_count; i++)
         if (has_nanoseconds(type_child(t, i))) return true;
-    return type_is_timestamp(t) && t.precision > 6;
+    return type_is_nanosecond(t);
 }
 
 static status read_options(ctx *cx, arena *scope, const file_request *request, json_lines_writer *writer) {
@@ -39,10 +39,9 @@ static status read_options(ctx *cx, arena *scope, const file_request *request, j
     str instant_format;
     TRY(str_format(scope, &instant_format, "%.*sXXXXX", STR_ARGS(wall_format)));
     option_source given = {cx, scope, request->at, request->options};
-    given.list.capacity = given.list.count; /* the list is borrowed */
-    TRY(PUSH(scope, &given.list, (option){STR("ignoreNullFields"), STR("false")}));
-    TRY(PUSH(scope, &given.list, (option){STR("timestampFormat"), instant_format}));
-    TRY(PUSH(scope, &given.list, (option){STR("timestampNTZFormat"), wall_format}));
+    TRY(options_extend(scope, &given.list, (option){STR("ignoreNullFields"), STR("false")}));
+    TRY(options_extend(scope, &given.list, (option){STR("timestampFormat"), instant_format}));
+    TRY(options_extend(scope, &given.list, (option){STR("timestampNTZFormat"), wall_format}));
     return json_options_read(&given, PATTERN_FOR_FORMATTING, cx->settings->zone, &writer->options);
 }
 

@@ -39,8 +39,16 @@ typedef struct block_scan {
     morsel_slot *slots;
 } block_scan;
 
+/* What was learnt from a file's start still holds if it has only been added to, as a log is. */
+static bool is_same_or_longer(file_identity seen, file_identity now) {
+    return now.inode == seen.inode &&
+           (now.size > seen.size || (now.size == seen.size && now.modified == seen.modified));
+}
+
 static status open_text(ctx *cx, const block_scan *scan, cutter *self) {
     TRY(text_stream_open(cx, &self->open_state, self->file->path, scan->plan->encoding, &self->stream));
+    if (!is_same_or_longer(self->file->identity, text_stream_file(self->stream)->identity))
+        return fail_file(cx, self->file->path, "it changed during the query");
     char *skipped;
     size_t size;
     TRY(ALLOCATE(&self->open_state, skipped, self->file->data_start));
@@ -129,6 +137,14 @@ morsel_origin block_scan_locate(const flow *self, size_t morsel) {
     return (morsel_origin){.file = (size_t)(scan->slots[morsel].owner - scan->cutters)};
 }
 
+size_t block_scan_morsels_within(const flow *self, uint64_t bytes) {
+    const block_scan *scan = (const block_scan *)self;
+    size_t count = 0;
+    for (uint64_t covered = 0; count < self->morsel_count && covered < bytes; count++)
+        covered += size_min(scan->slots[count].owner->file->expected_bytes, scan->plan->block_bytes);
+    return count;
+}
+
 const block_plan *block_scan_plan(const flow *self) {
     return self->read == read_morsel ? ((const block_scan *)self)->plan : NULL;
 }
@@ -181,13 +197,12 @@ void block_plan_choose_sizes(const ctx *cx, block_plan *plan) {
     plan->split_compressed = plan->files.count < cx->settings->threads || cx->settings->threads == 1;
 }
 
-status text_file_estimate(ctx *cx, const file *source, text_sample seen, text_file *out) {
-    codec method;
-    TRY(file_find_codec(cx, source, &method));
-    out->is_compressed = method != CODEC_NONE;
+void text_file_describe(const text_stream *stream, text_sample seen, text_file *out) {
+    const file *source = text_stream_file(stream);
+    out->identity = source->identity;
+    out->is_compressed = text_stream_is_compressed(stream);
     uint64_t likely_bytes = source->size * (out->is_compressed ? USUAL_EXPANSION : 1);
     out->expected_bytes = source->size * (out->is_compressed ? HIGH_EXPANSION : 1);
     if (seen.is_whole) likely_bytes = out->expected_bytes = seen.head_bytes;
     if (seen.records) out->row_estimate = (size_t)((uint128)likely_bytes * seen.records / seen.record_bytes);
-    return OK;
 }

@@ -6,6 +6,7 @@
 
 typedef struct text_file {
     str path;
+    file_identity identity;  /* when its start was looked at */
     uint64_t expected_bytes; /* of text; a guess if the file is compressed */
     bool is_compressed;
     size_t row_estimate;
@@ -42,6 +43,7 @@ void block_plan_choose_sizes(const ctx *cx, block_plan *plan);
 
 MUST_USE status block_scan_create(arena *scope, const block_plan *plan, flow **out); /* borrows the plan */
 morsel_origin block_scan_locate(const flow *self, size_t morsel);
+size_t block_scan_morsels_within(const flow *self, uint64_t bytes); /* how many it takes to cover that much text */
 
 /* NULL for a flow of any other kind. */
 const block_plan *block_scan_plan(const flow *self);
@@ -61,8 +63,8 @@ typedef struct text_sample {
     size_t records, record_bytes;
 } text_sample;
 
-/* Sets `expected_bytes`, `is_compressed` and `row_estimate`. */
-MUST_USE status text_file_estimate(ctx *cx, const file *source, text_sample seen, text_file *out);
+/* Sets all but `path` and `data_start`. */
+void text_file_describe(const text_stream *stream, text_sample seen, text_file *out);
 
 static inline size_t byte_order_mark_size(str start) {
     return start.size >= 3 && memcmp(start.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;

@@ -3,7 +3,7 @@
 #include "format/options.h"
 #include "format/text/stream.h"
 
-enum { HEAD_BYTES = 32 << 10, LONGEST_HEAD_BYTES = 8 << 20 };
+enum { HEAD_BYTES = 8 << 10, LONGEST_HEAD_BYTES = 8 << 20 };
 
 /* Reads on until it has a whole line, within reason. */
 static status read_head(ctx *cx, text_stream *stream, str *head, bool *is_whole) {
@@ -20,18 +20,19 @@ static status read_head(ctx *cx, text_stream *stream, str *head, bool *is_whole)
     }
 }
 
-status lines_open_file(ctx *cx, str path, str encoding, text_file *out, str *head) {
+status lines_open_file(ctx *cx, str encoding, text_file *lines, str *head) {
     text_stream *stream;
     text_sample seen = {0};
-    TRY(text_stream_open(cx, &cx->scratch, path, encoding, &stream));
+    TRY(text_stream_open(cx, &cx->scratch, lines->path, encoding, &stream));
     TRY(read_head(cx, stream, head, &seen.is_whole));
     seen.head_bytes = seen.record_bytes = head->size;
-    *out = (text_file){.path = path, .data_start = byte_order_mark_size(*head)};
-    *head = str_slice(*head, out->data_start, head->size);
+    lines->data_start = byte_order_mark_size(*head);
+    *head = str_slice(*head, lines->data_start, head->size);
     str line;
     for (line_cursor in = lines_of((str){0}, *head); lines_take(&in, &line);)
         seen.records++;
-    return text_file_estimate(cx, text_stream_file(stream), seen, out);
+    text_file_describe(stream, seen, lines);
+    return OK;
 }
 
 status lines_find_separator(ctx *cx, const file_request *request, str *separator) {

@@ -3,8 +3,8 @@
 
 #include "format/text/blocks.h"
 
-/* Fills in `out` for a file whose data follows any byte-order mark. `head` is the start of that data, in scratch. */
-MUST_USE status lines_open_file(ctx *cx, str path, str encoding, text_file *out, str *head);
+/* Fills in all but the path. The data follows any byte-order mark, and `head` is its start, in scratch memory. */
+MUST_USE status lines_open_file(ctx *cx, str encoding, text_file *lines, str *head);
 
 /* The option `lineSep`. Here and below, an empty separator stands for any of LF, CR and CR LF. */
 MUST_USE status lines_find_separator(ctx *cx, const file_request *request, str *separator);

@@ -1,5 +1,6 @@
 #include "format/text/source.h"
 
+#include "format/each_file.h"
 #include "format/options.h"
 #include "format/text/lines.h"
 
@@ -59,13 +60,13 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
     return block_scan_create(scope, &plan->base, out);
 }
 
-static status add_file(ctx *cx, text_table *source, str path) {
-    text_file *next = &source->files[source->file_count++];
-    arena_mark mark = arena_save(&cx->scratch);
-    TRY(lines_open_file(cx, path, (str){0}, next, &(str){0}));
-    arena_rewind(&cx->scratch, mark);
-    if (source->whole_files) *next = (text_file){.path = path, .row_estimate = 1}; /* one morsel, and every byte */
-    source->base.row_estimate += next->row_estimate;
+static status open_file(ctx *cx, arena *scope, void *job, size_t index) {
+    (void)scope;
+    const text_table *source = job;
+    text_file *next = &source->files[index];
+    TRY(lines_open_file(cx, (str){0}, next, &(str){0}));
+    if (source->whole_files)
+        *next = (text_file){next->path, next->identity, .row_estimate = 1}; /* one morsel, with every byte */
     return OK;
 }
 
@@ -83,6 +84,9 @@ status text_source_open(ctx *cx, arena *scope, const file_request *request, str_
     TRY(lines_find_separator(cx, request, &source->separator));
     TRY(NEW(scope, source->files, paths.count));
     for (size_t i = 0; i < paths.count; i++)
-        TRY(add_file(cx, source, paths.items[i]));
+        source->files[source->file_count++].path = paths.items[i];
+    TRY(for_each_file(cx, scope, paths.count, open_file, source));
+    for (size_t i = 0; i < paths.count; i++)
+        source->base.row_estimate += source->files[i].row_estimate;
     return OK;
 }

@@ -36,6 +36,10 @@ const file *text_stream_file(const text_stream *stream) {
     return stream->source;
 }
 
+bool text_stream_is_compressed(const text_stream *stream) {
+    return file_stream_is_compressed(stream->bytes);
+}
+
 static status convert_piece(ctx *cx, text_stream *stream, bool *ended) {
     size_t kept = stream->unconverted.size, size;
     if (kept) memmove(stream->piece, stream->unconverted.data, kept);

@@ -8,6 +8,7 @@ typedef struct text_stream text_stream;
 /* `encoding` is NUL-terminated, or empty for UTF-8, which is passed on unchecked. */
 MUST_USE status text_stream_open(ctx *cx, arena *scope, str path, str encoding, text_stream **out);
 const file *text_stream_file(const text_stream *stream);
+bool text_stream_is_compressed(const text_stream *stream);
 
 /* `*size` is less than `capacity` only at the end. */
 MUST_USE status text_stream_read(ctx *cx, text_stream *stream, char *out, size_t capacity, size_t *size);

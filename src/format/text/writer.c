@@ -40,21 +40,30 @@ static status append(ctx *cx, file_writer *self, const file_part *part, void *co
     return file_append_all(cx, ((line_writer *)self)->target, *(const str_list *)pieces[0]);
 }
 
+/* An empty file is no gzip or zstd file. */
+static status finish(ctx *cx, file_writer *self) {
+    const line_writer *writer = (line_writer *)self;
+    if (writer->target->size > 0 || writer->method == CODEC_NONE) return OK;
+    codec_state *codecs;
+    str block;
+    TRY(codec_state_create(&cx->scratch, &codecs));
+    TRY(codec_compress(cx, codecs, writer->method, STR(""), &cx->scratch, &block));
+    return file_append(cx, writer->target, block);
+}
+
 static status choose_codec(ctx *cx, const file_request *request, str path, codec *out) {
-    str name;
-    if (!option_find(request, "compression", &name)) {
-        *out = CODEC_NONE;
-        (void)codec_find(path_take_extension(&path), out);
-    } else if (!codec_find(name, out)) {
-        *out = CODEC_BROTLI;
-    }
-    if (*out == CODEC_NONE || *out == CODEC_GZIP || *out == CODEC_ZSTD) return OK;
+    str name = path_take_extension(&path);
+    bool is_given = option_find(request, "compression", &name);
+    *out = CODEC_NONE;
+    bool is_known = codec_find(name, out) || !is_given;
+    if (is_known && (*out == CODEC_NONE || *out == CODEC_GZIP || *out == CODEC_ZSTD)) return OK;
     return fail(cx, ERR_CODEC_NOT_AVAILABLE__WITH_AVAILABLE_CODECS_SUGGESTION, request->at,
                 "Text can be compressed with gzip or zstd, or none.");
 }
 
 status line_writer_start(ctx *cx, const file_request *request, new_file *target, line_writer *writer) {
-    writer->base = (file_writer){.part_rows = PART_ROWS, .pieces_per_part = 1, .encode = encode, .append = append};
+    writer->base = (file_writer){
+        .part_rows = PART_ROWS, .pieces_per_part = 1, .encode = encode, .append = append, .finish = finish};
     writer->target = target;
     return choose_codec(cx, request, target->path, &writer->method);
 }
