@@ -62,13 +62,13 @@ static status file_change(ctx *cx, row_changes *changes, int64_t id, row_ref ref
     return OK;
 }
 
-status row_changes_collect(ctx *cx, arena *scope, change_layout layout, size_t file_count, flow *changes,
-                           row_changes *out) {
-    *out = (row_changes){.layout = layout};
-    TRY(store_collect(cx, scope, changes, &out->rows));
+status row_changes_index(ctx *cx, arena *scope, change_layout layout, size_t file_count, row_store rows,
+                         row_changes *out) {
+    *out = (row_changes){.layout = layout, .rows = rows};
     TRY(make_room(scope, out, file_count));
     for (size_t i = 0; i < out->rows.batches.count; i++) {
         const vector *ids = &out->rows.batches.items[i].columns[CHANGE_ROW_ID];
+        TRY(check_interrupt(cx));
         for (size_t row = 0; row < ids->count; row++) {
             if (vector_is_null(ids, row))
                 TRY(PUSH(scope, &out->inserted, ref_make(i, row)));

@@ -1,5 +1,5 @@
 /* row_changes.h: applies what a DELETE, UPDATE or MERGE has worked out to the rows of a table.
- * The changes are held in memory. Updated rows keep their places, and inserted ones come last. */
+ * Updated rows keep their places, and inserted ones come last. */
 #pragma once
 
 #include "column/row_store.h"
@@ -40,8 +40,9 @@ typedef struct row_changes {
     size_t counts[ROW_ACTIONS];
 } row_changes;
 
-MUST_USE status row_changes_collect(ctx *cx, arena *scope, change_layout layout, size_t file_count, flow *changes,
-                                    row_changes *out);
+/* Finds the place of each change. They must be all of those to any file that has one. */
+MUST_USE status row_changes_index(ctx *cx, arena *scope, change_layout layout, size_t file_count, row_store rows,
+                                  row_changes *out);
 
 /* `old_rows` has the table's columns and then ids, of the files at the positions `files`. */
 MUST_USE status row_changes_apply(arena *scope, const row_changes *changes, index_list files, flow *old_rows,

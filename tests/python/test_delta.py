@@ -256,7 +256,7 @@ def test_definitions_outlive_the_connection(db, tmp_path, monkeypatch):
         ("CREATE SCHEMA `..`", "INVALID_SCHEMA_OR_RELATION_NAME"),
         ("DROP TABLE `./t`", "TABLE_OR_VIEW_NOT_FOUND"),
         ("CREATE TABLE photos (n INT)", "LOCATION_ALREADY_EXISTS"),
-        ("CREATE OR REPLACE VIEW t AS SELECT 1", "TABLE_OR_VIEW_ALREADY_EXISTS"),
+        ("CREATE OR REPLACE VIEW t AS SELECT 1", "EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE"),
         ("CREATE VIEW v AS SELECT * FROM brief", "INVALID_TEMP_OBJ_REFERENCE"),
         ("CREATE TABLE u AS SELECT 1 / (id - 1) FROM range(2)", "DIVIDE_BY_ZERO"),
         ("INSERT INTO t VALUES (2, '')", "EMPTY_PARTITION_COLUMN_VALUE"),
@@ -394,3 +394,26 @@ def test_writers_never_lose_each_others_rows(db, tmp_path):
     assert [process.wait() for process in processes] == [0, 0]
     expected = [(who, n) for who in "abcde" for n in range(15)] + [("serial", n) for n in range(30)] + [("count", 30)]
     assert rows(db, "SELECT * FROM t") == theirs(tmp_path / "t") == sorted(expected, key=repr)
+
+
+@pytest.mark.parametrize("files", [0, 7, 520])
+def test_changes_that_spill_are_those_made_in_memory(tmp_path, files):
+    statements = [
+        "UPDATE t SET s = concat(s, 'x') WHERE id % 3 > 0",
+        "DELETE FROM t WHERE id % 5 = 0 OR part = 2",
+        "MERGE INTO t USING (SELECT id * 7919 % 3001 AS id FROM range(3001)) u ON t.id = u.id "
+        "WHEN MATCHED AND u.id % 2 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET s = 'merged' "
+        "WHEN NOT MATCHED THEN INSERT (id, s, part) VALUES (u.id, 'new', 0)",
+    ]
+    stored, in_memory = connect(tmp_path), hitherto.connect()
+    for each in (stored, in_memory):
+        each.sql("CREATE TABLE t (id BIGINT, s STRING, part INT) PARTITIONED BY (part)")
+        each.sql(f"INSERT INTO t SELECT id, CAST(id AS STRING), id % {files or 1} FROM range({files and 2000})")
+    stored.sql("SET hitherto.spillThreshold = 8000")
+    for statement in statements[2:] if files > 100 else statements:
+        assert rows(stored, statement) == rows(in_memory, statement)
+        assert rows(stored, "SELECT * FROM t") == rows(in_memory, "SELECT * FROM t")
+    repeated = "MERGE INTO t USING range(9000) u ON t.id = u.id % 3000 WHEN MATCHED THEN UPDATE SET s = 'lost'"
+    with pytest.raises(hitherto.Error, match="MERGE_CARDINALITY_VIOLATION"):
+        stored.sql(repeated)
+    assert rows(stored, "SELECT * FROM t") == rows(in_memory, "SELECT * FROM t")

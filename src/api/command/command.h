@@ -58,7 +58,7 @@ MUST_USE status run_drop(const command_run *run);
 MUST_USE status drop_entry(const command_run *run, catalog_entry *entry);
 MUST_USE status entry_copy_columns(const command_run *run, catalog_entry *entry, field_list fields);
 
-/* insert.c */
+/* insert.c and copy.c */
 MUST_USE status run_insert(const command_run *run);
 MUST_USE status run_copy(const command_run *run);
 

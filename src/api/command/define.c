@@ -2,16 +2,14 @@
 #include "api/command/command.h"
 #include "catalog/memory_table.h"
 #include "catalog/warehouse.h"
+#include "format/name_index.h"
 #include "format/options.h"
 #include "plan/bind_change.h"
 
 status entry_copy_columns(const command_run *run, catalog_entry *entry, field_list fields) {
+    TRY(refuse_duplicate_names(run->cx, fields, run->written->at));
     for (size_t i = 0; i < fields.count; i++) {
         field copy;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (!run->cx->settings->case_sensitive && str_same_name(fields.items[earlier].name, fields.items[i].name))
-                return fail(run->cx, ERR_COLUMN_ALREADY_EXISTS, run->written->at, "Two columns are named `%.*s`.",
-                            STR_ARGS(fields.items[i].name));
         TRY(str_copy(&entry->scope, fields.items[i].name, &copy.name));
         TRY(type_copy(&entry->scope, fields.items[i].type, &copy.type));
         TRY(PUSH(&entry->scope, &entry->columns, copy));
@@ -43,6 +41,7 @@ static bool is_stored(const command_run *run) {
 static status define_query_view(const command_run *run, catalog_entry *entry) {
     plan *query;
     binder inner = *run->b;
+    entry->kind = ENTRY_QUERY_VIEW;
     if (is_stored(run)) inner.defined_view = entry;
     TRY(bind_statement_query(&inner, run->written->query, &query));
     if (entry->kept_views.count)
@@ -58,12 +57,7 @@ static status define_file_view(const command_run *run, catalog_entry *entry) {
     file_request *files = &entry->files;
     files->schema = entry->columns;
     TRY(str_copy(&entry->scope, run->written->format, &files->format));
-    for (size_t i = 0; i < run->written->options.count; i++) {
-        option copy;
-        TRY(str_copy(&entry->scope, run->written->options.items[i].name, &copy.name));
-        TRY(str_copy(&entry->scope, run->written->options.items[i].value, &copy.value));
-        TRY(PUSH(&entry->scope, &files->options, copy));
-    }
+    TRY(options_copy(&entry->scope, run->written->options, &files->options));
     file_request trial = *files;
     trial.at = run->written->at;
     table *opened;
@@ -84,7 +78,7 @@ static status order_columns(const command_run *run, field_list columns, str_list
     for (size_t i = 0; i < run->written->partition_columns.count; i++) {
         str name = run->written->partition_columns.items[i];
         size_t position = 0;
-        while (position < columns.count && !str_same_name(columns.items[position].name, name))
+        while (position < columns.count && !names_agree(run->cx, columns.items[position].name, name))
             position++;
         if (position == columns.count || is_partition[position])
             return fail(
@@ -220,6 +214,11 @@ static bool owns_folder(const catalog_entry *entry) {
            str_equal(entry->stored_at, entry->files.options.items[0].value);
 }
 
+/* One whose rows would go with it. */
+static bool is_table(const catalog_entry *entry) {
+    return !entry->temporary && (entry->kind == ENTRY_MEMORY_TABLE || owns_folder(entry));
+}
+
 static status create_table(const command_run *run, catalog_entry *entry, const catalog_entry *replaced) {
     str folder;
     bool has_location, is_taken = false;
@@ -240,8 +239,10 @@ static status create_table(const command_run *run, catalog_entry *entry, const c
 
 static status create_view(const command_run *run, catalog_entry *entry, const catalog_entry *replaced) {
     const ast_statement *written = run->written;
-    if (is_delta_path(written->name) || (replaced && owns_folder(replaced))) return fail_taken(run);
-    if (written->query) entry->kind = ENTRY_QUERY_VIEW;
+    if (is_delta_path(written->name)) return fail_taken(run);
+    if (replaced && is_table(replaced))
+        return fail(run->cx, ERR_EXPECT_VIEW_NOT_TABLE__NO_ALTERNATIVE, written->at,
+                    "`%.*s` is a table, which no view can replace. Drop it first.", STR_ARGS(replaced->name));
     if (written->query)
         TRY(define_query_view(run, entry));
     else if (written->columns.count == 0 ||
@@ -291,8 +292,7 @@ status run_drop(const command_run *run) {
     if (written->kind == STATEMENT_DROP_TABLE && forget_declared_table(run) && !entry) return OK;
     if (!entry)
         return written->if_exists ? OK : fail_table_not_found(run->cx, run->catalog, written->name, written->at);
-    bool is_table = !entry->temporary && (entry->kind == ENTRY_MEMORY_TABLE || owns_folder(entry));
-    if (is_table && written->kind == STATEMENT_DROP_VIEW)
+    if (is_table(entry) && written->kind == STATEMENT_DROP_VIEW)
         return fail(run->cx, ERR_WRONG_COMMAND_FOR_OBJECT_TYPE, written->at, "`%.*s` is a table. Use DROP TABLE.",
                     STR_ARGS(entry->name));
     return drop_entry(run, entry);

@@ -1,56 +1,29 @@
 /* insert.c: INSERT INTO and INSERT OVERWRITE. */
 #include "api/command/command.h"
 #include "catalog/memory_table.h"
-#include "format/partition_writer.h"
+#include "format/name_index.h"
 #include "function/cast.h"
 #include "function/evaluate.h"
 #include "plan/bind_change.h"
 
-static status sort_by_partitions(const command_run *run, const file_request *request, plan **query) {
-    index_list keys;
-    TRY(find_partition_columns(run->cx, run->scope, request, &keys));
-    if (keys.count) TRY(plan_new(run->b->scope, PLAN_SORT, *query, NULL, query));
-    for (size_t i = 0; i < keys.count; i++) {
-        expr *key;
-        TRY(expr_column(run->cx, run->b->scope, (*query)->columns.items[keys.items[i]], request->at, &key));
-        TRY(PUSH(run->b->scope, &(*query)->order, (sort_key){key}));
-    }
-    return OK;
-}
-
-status run_copy(const command_run *run) {
-    plan *query;
-    flow *rows;
-    file_request request = {.options = run->written->options, .at = run->written->at};
-    TRY(bind_statement_query(run->b, run->written->query, &query));
-    for (size_t i = 0; i < query->columns.count; i++)
-        TRY(PUSH(run->scope, &request.schema, (field){query->columns.items[i].name, query->columns.items[i].type}));
-    TRY(sort_by_partitions(run, &request, &query));
-    TRY(start_query(run, query, &rows));
-    return write_file(run->cx, run->scope, &request, rows);
-}
-
-static size_t find_named(field_list fields, str name) {
-    for (size_t i = 0; i < fields.count; i++)
-        if (str_same_name(fields.items[i].name, name)) return i;
-    return NOT_FOUND;
-}
-
 /* For each of the table's columns, the constant that PARTITION gives it, if any. */
 static status bind_partition_values(const command_run *run, const write_target *target, expr ***out) {
     const ast_statement *written = run->written;
+    name_index names;
+    TRY(name_index_create(run->scope, type_struct(target->columns), &names));
     TRY(NEW(run->scope, *out, target->columns.count));
     for (size_t i = 0; i < written->partition_columns.count; i++) {
         bool partitions = false;
         for (size_t j = 0; j < target->partition_columns.count; j++)
-            partitions |= str_same_name(target->partition_columns.items[j], written->partition_columns.items[i]);
+            partitions |= names_agree(run->cx, target->partition_columns.items[j], written->partition_columns.items[i]);
         if (!partitions)
             return fail(run->cx, ERR_NON_PARTITION_COLUMN, written->at, "The table is not partitioned by `%.*s`.",
                         STR_ARGS(written->partition_columns.items[i]));
     }
     for (size_t i = 0; i < written->partition_values.count; i++) {
         const ast_expr *given = written->partition_values.items[i];
-        size_t position = find_named(target->columns, given->argument_name);
+        size_t position;
+        TRY(name_index_find(run->cx, &names, given->argument_name, &position));
         if ((*out)[position])
             return fail(run->cx, ERR_DUPLICATE_KEY, given->at, "PARTITION gives `%.*s` twice.",
                         STR_ARGS(given->argument_name));
@@ -82,14 +55,17 @@ static status match_insert_columns(const command_run *run, field_list fields, ex
         return fail(run->cx, code, run->written->at, "INSERT needs %zu columns, but is given %zu.", expected,
                     given.count);
     }
+    name_index names;
+    TRY(name_index_create(run->scope, type_struct(fields), &names));
     TRY(ALLOCATE(run->scope, *out, fields.count));
     bool by_position = !named.count && !run->written->by_name;
     for (size_t i = 0, next = 0; i < fields.count; i++)
         (*out)[i] = by_position && !fixed[i] ? next++ : NOT_FOUND;
     for (size_t source = 0; source < given.count && !by_position; source++) {
         str name = named.count ? named.items[source].name : given.items[source].name;
-        size_t target = find_named(fields, name);
-        if (target == NOT_FOUND)
+        size_t target;
+        TRY(name_index_find(run->cx, &names, name, &target));
+        if (target == NO_FIELD)
             return fail(run->cx, ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION, run->written->at,
                         "The table has no column `%.*s`.", STR_ARGS(name));
         if (fixed[target] || (*out)[target] != NOT_FOUND)
