@@ -11,6 +11,12 @@
 #define NO_WATERMARK INT64_MIN
 #define FINAL_WATERMARK INT64_MAX
 
+typedef LIST(row_ref) ref_list;
+
+static inline ref_list refs_slice(ref_list all, size_t first, size_t end) {
+    return (ref_list){first ? all.items + first : all.items, end - first};
+}
+
 typedef enum output_mode { OUTPUT_APPEND, OUTPUT_UPDATE, OUTPUT_COMPLETE } output_mode;
 
 /* A part of a source that is in order by itself, such as a Kafka partition. */

@@ -68,8 +68,6 @@ MUST_USE status ledger_drop_replaced(ctx *cx, const sharded_table *self);
 MUST_USE status shards_apply(ctx *cx, sharded_table *self, flow *changes);
 
 /* events.c: references to stored events, in order of key. */
-typedef LIST(row_ref) ref_list;
-
 MUST_USE status refs_of_batches(arena *scope, batch_list batches, size_t first, size_t end, ref_list *out);
 MUST_USE status event_key(arena *scope, const event_layout *layout, const row_store *store, row_ref event, str *out);
 
@@ -80,10 +78,6 @@ MUST_USE status events_seek(ctx *cx, const event_layout *layout, const row_store
 /* Where to cut events into shards of a good size: the starts of all but the first. */
 MUST_USE status events_cut(arena *scope, const ctx *cx, const event_layout *layout, const row_store *store,
                            ref_list events, str_list *out);
-
-static inline ref_list refs_slice(ref_list all, size_t first, size_t end) {
-    return (ref_list){first ? all.items + first : all.items, end - first};
-}
 
 /* merge.c */
 typedef struct shard_events {

@@ -8,6 +8,11 @@ static int64_t floor_of(const stream_asof *op) {
     return int64_min(op->base.inputs[LEFT_INPUT].watermark, op->base.inputs[RIGHT_INPUT].watermark);
 }
 
+/* Of a key's right rows through this time, only the last can still match. */
+static int64_t superseded_through(const stream_asof *op) {
+    return op->closest_decides ? floor_of(op) : NO_WATERMARK;
+}
+
 /* A right row is useless once the floor is this far past it. A parked row lies at most the tolerance below it. */
 static int64_t lifetime_of(const stream_asof *op) {
     if (!op->looks_back) return 0;
@@ -65,7 +70,6 @@ typedef struct newcomer {
 } newcomer;
 
 typedef LIST(newcomer) newcomer_list;
-typedef LIST(row_ref) ref_list;
 
 static int compare_newcomers(const void *first, const void *second, void *unused) {
     (void)unused;
@@ -90,11 +94,11 @@ static status sift_batch(const sifter *job, uint32_t index, newcomer *last, aren
     const int64_t *ticks = rows->columns[op->base.inputs[RIGHT_INPUT].time_column].data;
     const uint32_t *ids = job->right->keyed.ids[index], *places = op->base.keyed->places;
     const uint8_t *unmatchable = ids_of(rows)->nulls;
-    int64_t superseded_through = op->closest_decides ? floor_of(op) : NO_WATERMARK;
+    int64_t limit = superseded_through(op);
     for (uint32_t row = 0, count = (uint32_t)rows->count; row < count; row++) {
         if (times[row] == NO_WATERMARK || (unmatchable && unmatchable[row])) continue;
         newcomer next = {ticks[row], ref_make(index, row)}, *latest = &last[places[ids[row]]];
-        if (times[row] > superseded_through)
+        if (times[row] > limit)
             TRY(PUSH(scope, others, next));
         else if (next.ticks >= latest->ticks)
             *latest = next;
@@ -113,19 +117,54 @@ static status sift_batches(ctx *cx, void *argument, size_t task) {
     return OK;
 }
 
+/* Gives the values of a new row of the history, to fill in. One that supersedes the others takes over their
+ * memory, so a steady join makes no garbage and stays in cache. */
+static status extend_history(arena *scope, const stream_asof *op, held_rows *history, int64_t time, datum **out) {
+    bool is_last = history->count > 0 && history->items[history->count - 1].rank <= time;
+    if (is_last && time <= superseded_through(op) && floor_of(op) != FINAL_WATERMARK) {
+        history->count = 1;
+        history->items[0].rank = time;
+        *out = history->items[0].values;
+        return OK;
+    }
+    TRY(ALLOCATE(scope, *out, op->base.inputs[RIGHT_INPUT].operands.count));
+    return held_rows_insert(scope, history, (held_row){time, *out});
+}
+
+/* Which of the keys an operand is, if it is a string that all of a key's rows can share; or NOT_FOUND. */
+static size_t shared_key_of(const stream_asof *op, size_t operand) {
+    index_list keys = op->base.keyed->key_columns[RIGHT_INPUT];
+    if (op->base.inputs[RIGHT_INPUT].operands.items[operand]->type.id != TYPE_STRING) return NOT_FOUND;
+    for (size_t i = 0; i < keys.count; i++)
+        if (keys.items[i] == operand) return i;
+    return NOT_FOUND;
+}
+
 /* Gathering a column at a time keeps many cache misses in flight. */
-static status remember(ctx *cx, const stream_asof *op, const row_store *right, const row_ref *refs, size_t count) {
+static status remember(ctx *cx, const stream_asof *op, const row_store *right, ref_list refs) {
     const operator_input *input = &op->base.inputs[RIGHT_INPUT];
-    arena *scope = keyed_arena(cx, op->base.keyed);
+    const keyed_state *keyed = op->base.keyed;
+    arena *scope = keyed_arena(cx, keyed);
     arena_mark mark = arena_save(&cx->scratch);
-    timed_batch rows;
-    vector ids;
-    TRY(gather_operands(cx, input, right, refs, count, &rows));
-    TRY(store_gather(cx, right, input->operands.count, type_of(TYPE_INT), refs, count, &ids));
-    for (size_t row = 0; row < count; row++) {
-        held_row held = {rows.times[row]};
-        TRY(hold_row(scope, &rows.rows, rows.rows.width, row, &held.values));
-        TRY(PUSH(scope, &asof_key_of(op, ((const uint32_t *)ids.data)[row])->history, held));
+    vector numbers, timestamps, values;
+    const int64_t *times;
+    datum **held;
+    TRY(store_gather(cx, right, input->operands.count, type_of(TYPE_INT), refs.items, refs.count, &numbers));
+    TRY(gather_operand(cx, input, input->time_column, right, refs, &timestamps));
+    TRY(event_times(&cx->scratch, &timestamps, &times));
+    TRY(ALLOCATE(&cx->scratch, held, refs.count));
+    const uint32_t *ids = numbers.data;
+    for (size_t row = 0; row < refs.count; row++)
+        TRY(extend_history(scope, op, &asof_key_of(op, ids[row])->history, times[row], &held[row]));
+    for (size_t operand = 0; operand < input->operands.count; operand++) {
+        size_t key = shared_key_of(op, operand);
+        if (key == NOT_FOUND) {
+            TRY(gather_operand(cx, input, operand, right, refs, &values));
+            TRY(hold_column(scope, &values, operand, held));
+        } else {
+            for (size_t row = 0; row < refs.count; row++)
+                held[row][operand] = keyed->keys[ids[row]][key];
+        }
     }
     arena_rewind(&cx->scratch, mark);
     return check_interrupt(cx);
@@ -171,7 +210,7 @@ status history_add(const operator_step *in, const stream_asof *op, const asof_si
     TRY(list_last_rows(in->scope, &job, task_count, &kept));
     TRY(list_other_rows(in->cx, in->scope, &job, task_count, &kept));
     for (size_t first = 0; first < kept.count; first += MAX_BATCH_ROWS)
-        TRY(remember(in->cx, op, &rows, kept.items + first, size_min(MAX_BATCH_ROWS, kept.count - first)));
+        TRY(remember(in->cx, op, &rows, refs_slice(kept, first, size_min(first + MAX_BATCH_ROWS, kept.count))));
     return OK;
 }
 

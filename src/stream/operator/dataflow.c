@@ -36,7 +36,10 @@ status dataflow_step(ctx *cx, dataflow *self, arrival_list arrivals, int64_t now
     arena_mark mark = arena_save(&cx->scratch);
     status outcome = run_step(cx, all);
     arena_rewind(&cx->scratch, mark);
-    arena_free(all->step_scope);
+    /* Small steps come often, so their memory is kept for the next. */
+    bool is_small = arena_bytes(all->step_scope) <= MEMORY_HUGE_PAGE;
+    arena_rewind(all->step_scope, (arena_mark){0});
+    if (!is_small) arena_release_spare(all->step_scope);
     return outcome;
 }
 

@@ -1,13 +1,26 @@
 #include "stream/operator/held_rows.h"
 
+static bool points_elsewhere(type t) {
+    return type_is_nested(t) || type_storage(t) == STORE_BYTES;
+}
+
 status hold_row(arena *scope, const batch *rows, size_t width, size_t row, datum **out) {
     TRY(ALLOCATE(scope, *out, width));
     for (size_t i = 0; i < width; i++) {
         const vector *column = &rows->columns[i];
         datum *value = &(*out)[i];
         TRY(vector_get(scope, column, row, value));
-        bool points_elsewhere = type_is_nested(column->type) || type_storage(column->type) == STORE_BYTES;
-        if (points_elsewhere) TRY(datum_copy(scope, column->type, value, value));
+        if (points_elsewhere(column->type)) TRY(datum_copy(scope, column->type, value, value));
+    }
+    return OK;
+}
+
+status hold_column(arena *scope, const vector *values, size_t position, datum *const *rows) {
+    bool copies = points_elsewhere(values->type);
+    for (size_t i = 0; i < values->count; i++) {
+        datum *value = &rows[i][position];
+        TRY(vector_get(scope, values, i, value));
+        if (copies) TRY(datum_copy(scope, values->type, value, value));
     }
     return OK;
 }

@@ -13,6 +13,9 @@ typedef LIST(held_row) held_rows;
 /* Copies the first `width` values of a row. */
 MUST_USE status hold_row(arena *scope, const batch *rows, size_t width, size_t row, datum **out);
 
+/* Copies each value to that position of its own row. */
+MUST_USE status hold_column(arena *scope, const vector *values, size_t position, datum *const *rows);
+
 /* Goes after any rows of its rank. It is quick if few rank higher. */
 MUST_USE status held_rows_insert(arena *scope, held_rows *list, held_row added);
 

@@ -142,21 +142,37 @@ status keyed_admit(ctx *cx, keyed_state *state, const keyed_rows *rows, size_t b
     return OK;
 }
 
-status keyed_meet_id(arena *scope, keyed_state *state, uint32_t id, id_list *met) {
-    if (state->visits[id] == state->visit) return OK;
-    state->visits[id] = state->visit;
+static status list_as_met(arena *scope, keyed_state *state, uint32_t id, id_list *met) {
     state->places[id] = (uint32_t)met->count;
     return PUSH(scope, met, id);
 }
 
+status keyed_meet_id(arena *scope, keyed_state *state, uint32_t id, id_list *met) {
+    if (state->visits[id] == state->visit) return OK;
+    state->visits[id] = state->visit;
+    return list_as_met(scope, state, id, met);
+}
+
+/* Whether a row is its key's first is too hard to predict for a branch. */
+static size_t find_first_visits(keyed_state *state, const uint32_t *ids, size_t count, uint32_t *rows) {
+    uint32_t *visits = state->visits, visit = state->visit;
+    size_t found = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        rows[found] = row;
+        found += visits[ids[row]] != visit;
+        visits[ids[row]] = visit;
+    }
+    return found;
+}
+
 status keyed_meet(const operator_step *in, keyed_state *state, const keyed_rows *rows, id_list *met) {
-    const uint32_t *visits = state->visits, visit = state->visit;
+    uint32_t firsts[MAX_BATCH_ROWS];
     for (size_t i = 0; i < rows->batches.count; i++) {
-        const uint32_t *ids = rows->ids[i];
-        for (size_t row = 0, count = rows->batches.items[i].rows.count; row < count; row++) {
-            if (visits[ids[row]] == visit) continue;
-            TRY(keyed_admit(in->cx, state, rows, i, row));
-            TRY(keyed_meet_id(in->scope, state, ids[row], met));
+        size_t count = find_first_visits(state, rows->ids[i], rows->batches.items[i].rows.count, firsts);
+        for (size_t j = 0; j < count; j++) {
+            uint32_t id = rows->ids[i][firsts[j]];
+            if (!state->keys[id]) TRY(keyed_admit(in->cx, state, rows, i, firsts[j]));
+            TRY(list_as_met(in->scope, state, id, met));
         }
     }
     return OK;

@@ -153,11 +153,15 @@ status archive_finish_loading(ctx *cx, const archive *a) {
     return a->outcome == OK && a->unread.size == 0 ? OK : fail_damaged_state(cx);
 }
 
-status gather_operands(ctx *cx, const operator_input *input, const row_store *store, const row_ref *refs, size_t count,
-                       timed_batch *out) {
+status gather_operand(ctx *cx, const operator_input *input, size_t operand, const row_store *store, ref_list refs,
+                      vector *out) {
+    return store_gather(cx, store, operand, input->operands.items[operand]->type, refs.items, refs.count, out);
+}
+
+status gather_operands(ctx *cx, const operator_input *input, const row_store *store, ref_list refs, timed_batch *out) {
     *out = (timed_batch){0};
-    TRY(batch_new(&cx->scratch, input->operands.count, count, &out->rows));
+    TRY(batch_new(&cx->scratch, input->operands.count, refs.count, &out->rows));
     for (size_t i = 0; i < input->operands.count; i++)
-        TRY(store_gather(cx, store, i, input->operands.items[i]->type, refs, count, &out->rows.columns[i]));
+        TRY(gather_operand(cx, input, i, store, refs, &out->rows.columns[i]));
     return event_times(&cx->scratch, &out->rows.columns[input->time_column], &out->times);
 }

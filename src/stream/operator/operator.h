@@ -116,9 +116,10 @@ MUST_USE status flow_of_operands(const operator_step *in, timed_batch_list batch
 /* Opens a batch plan, to be read first morsel first. */
 MUST_USE status open_for_step(const operator_step *in, const plan *node, flow **out);
 
-/* Picks rows of a store of the input's operands, in scratch memory. */
-MUST_USE status gather_operands(ctx *cx, const operator_input *input, const row_store *store, const row_ref *refs,
-                                size_t count, timed_batch *out);
+/* These pick rows of a store of the input's operands, in scratch memory. */
+MUST_USE status gather_operand(ctx *cx, const operator_input *input, size_t operand, const row_store *store,
+                               ref_list refs, vector *out);
+MUST_USE status gather_operands(ctx *cx, const operator_input *input, const row_store *store, ref_list refs, timed_batch *out);
 
 MUST_USE status require_streamable_aggregate(ctx *cx, const expr *call);
 

@@ -34,8 +34,8 @@ status release_in_order(const operator_step *in, const operator_input *input, so
     size_t batch_rows = in->cx->settings->batch_rows;
     for (size_t first = 0; first < store.row_count; first += batch_rows) {
         timed_batch next;
-        TRY(gather_operands(in->cx, input, &store, sorted.refs + first, size_min(batch_rows, store.row_count - first),
-                            &next));
+        ref_list refs = {sorted.refs + first, size_min(batch_rows, store.row_count - first)};
+        TRY(gather_operands(in->cx, input, &store, refs, &next));
         TRY(PUSH(in->scope, &out->batches, next));
         TRY(check_interrupt(in->cx));
     }

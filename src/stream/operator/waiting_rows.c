@@ -89,8 +89,13 @@ static status block_with_room(waiting_rows *self, block **out) {
     return OK;
 }
 
-static status hold(ctx *cx, waiting_rows *self, const timed_batch *rows, time_range range, uint64_t arrival) {
-    chunk added = {.held.lane = rows->lane, .arrival = arrival, .latest = range.max};
+static time_range range_of(const ctx *cx, const timed_batch *rows) {
+    return KERNELS(cx, time_kernels)->range(rows->times, rows->rows.count);
+}
+
+static status hold(ctx *cx, waiting_rows *self, const timed_batch *rows) {
+    time_range range = range_of(cx, rows);
+    chunk added = {.held.lane = rows->lane, .arrival = self->arrivals++, .latest = range.max};
     arena_mark mark = arena_save(&cx->scratch);
     TRY(block_with_room(self, &added.home));
     block *home = added.home;
@@ -186,7 +191,7 @@ static status join_pieces(ctx *cx, const waiting_rows *self, piece_list pieces, 
             refs[next++] = ref_make(i, row);
     }
     TRY(store_create(cx, &cx->scratch, batches, &store));
-    TRY(gather_operands(cx, self->input, &store, refs, row_count, out));
+    TRY(gather_operands(cx, self->input, &store, (ref_list){refs, row_count}, out));
     out->lane = pieces.items[0].rows.lane;
     return OK;
 }
@@ -212,17 +217,32 @@ static status arrange_pieces(ctx *cx, const waiting_rows *self, piece_list piece
     return OK;
 }
 
+static status slice_rows(arena *scope, const timed_batch *rows, size_t first, size_t end, timed_batch *out) {
+    *out = (timed_batch){.times = rows->times + first, .lane = rows->lane};
+    return batch_slice(scope, &rows->rows, first, end - first, &out->rows);
+}
+
+/* The leading rows that need not wait are not copied. */
+static status take_in(const operator_step *in, waiting_rows *self, const timed_batch *rows, int64_t limit,
+                      piece_list *leaving) {
+    size_t count = rows->rows.count, due = 0;
+    if (range_of(in->cx, rows).max <= limit) return PUSH(in->scope, leaving, (piece){*rows, self->arrivals++});
+    while (rows->times[due] <= limit)
+        due++;
+    timed_batch part = *rows;
+    if (due > 0) {
+        TRY(slice_rows(in->scope, rows, 0, due, &part));
+        TRY(PUSH(in->scope, leaving, (piece){part, self->arrivals++}));
+        TRY(slice_rows(in->scope, rows, due, count, &part));
+    }
+    return hold(in->cx, self, &part);
+}
+
 status waiting_exchange(const operator_step *in, waiting_rows *self, int64_t limit, timed_batch_list *out) {
     if (self->has_empty_blocks) free_empty_blocks(self);
-    timed_batch_list arrived = self->input->batches;
     piece_list leaving = {0};
-    for (size_t i = 0; i < arrived.count; i++) {
-        const timed_batch *rows = &arrived.items[i];
-        time_range range = KERNELS(in->cx, time_kernels)->range(rows->times, rows->rows.count);
-        uint64_t arrival = self->arrivals++;
-        TRY(range.max <= limit ? PUSH(in->scope, &leaving, (piece){*rows, arrival})
-                               : hold(in->cx, self, rows, range, arrival));
-    }
+    for (size_t i = 0; i < self->input->batches.count; i++)
+        TRY(take_in(in, self, &self->input->batches.items[i], limit, &leaving));
     for (uint32_t id; deadlines_take_due(&self->earliest, limit, &id);)
         TRY(release_chunk(in->scope, self, id, limit, &leaving));
     return arrange_pieces(in->cx, self, leaving, out);
@@ -279,7 +299,7 @@ static status restore_batch(ctx *cx, waiting_rows *self, batch saved) {
             end++;
         TRY(batch_slice(&cx->scratch, &saved, first, end - first, &rows.rows));
         TRY(event_times(&cx->scratch, &rows.rows.columns[self->input->time_column], &rows.times));
-        TRY(hold(cx, self, &rows, KERNELS(cx, time_kernels)->range(rows.times, rows.rows.count), self->arrivals++));
+        TRY(hold(cx, self, &rows));
     }
     return OK;
 }
