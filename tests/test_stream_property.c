@@ -80,6 +80,8 @@ static const char *const COMPARISONS[] = {">=", ">", "<=", "<", "NEAREST"};
 static const char *const ON_TERMS[] = {
     "l.k = r.k",
     "l.k = r.k",
+    "l.k = r.k",
+    "true",
     "l.k <=> r.k",
     "l.v % 2 = r.v % 2",
     "l.v > 1",

@@ -192,6 +192,7 @@ def test_a_continuous_run(project):
                 time.sleep(0.05)
         finally:
             running.send_signal(signal.SIGINT)
+            running.communicate()
     assert running.returncode == 0
 
 

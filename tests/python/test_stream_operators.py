@@ -113,6 +113,20 @@ def test_a_partition_is_forgotten_once_no_frame_reaches_it(live):
     assert counts.state("numRowsTotal") == 2
 
 
+def test_a_quote_after_a_restart_may_be_older_than_those_before_the_end(live, tmp_path):
+    quotes = STREAM.format("q", 10)
+    sql = f"SELECT q.v FROM {T} ASOF JOIN {quotes} MATCH_CONDITION (t.ts >= q.ts) ON t.k = q.k"
+    first = live(sql, checkpoint=tmp_path)
+    first.push("q", 100)
+    for feed in first.feeds.values():
+        feed.close()
+    first.query.await_termination()
+    second = live(sql, checkpoint=tmp_path)
+    assert second.push("q", 96) == second.push("t", 97, 101) == []
+    assert second.push("q", ("b", 200)) == [(100,), (96,)]
+    assert second.push("t", 102) == [(100,)]
+
+
 def test_garbage_is_freed_after_a_restart_with_few_keys(live, tmp_path):
     sql = f"SELECT lag(v) OVER (PARTITION BY k ORDER BY ts) FROM {T}"
     first = live(sql, checkpoint=tmp_path)

@@ -85,8 +85,7 @@ static status absorb_rows(const operator_step *in, stream_operator *self) {
     if (self->inputs[0].has_time) TRY(admit_closing_groups(in->cx, self->keyed, &job.rows));
     if (op->mode != OUTPUT_APPEND) TRY(keyed_meet(in, self->keyed, &job.rows, &op->changed));
     TRY(spread_over_keys(in->cx, job.rows.batches, update_share, &job));
-    for (size_t i = 0; i < job.rows.batches.count; i++)
-        op->rows_seen += job.rows.batches.items[i].rows.count;
+    op->rows_seen += timed_row_count(job.rows.batches);
     return OK;
 }
 

@@ -70,9 +70,10 @@ static status recall_history(const operator_step *in, const stream_asof *op, con
     return OK;
 }
 
-static status open_batch_join(const operator_step *in, const stream_asof *op, const asof_side *left,
-                              const asof_side *right, id_list met, flow **out) {
+static status join_sides(const operator_step *in, const stream_asof *op, const asof_side *left, const asof_side *right,
+                         id_list met, flow **out) {
     if (left->batches.count == 0) return flow_of_batches(in, left->batches, out);
+    if (is_one_slice(in->cx, op, left, right)) return join_one_slice(in, op, left, right, met, out);
     batch_list all = {0};
     TRY(recall_history(in, op, left, met, &all));
     for (size_t i = 0; i < right->batches.count; i++)
@@ -83,18 +84,20 @@ static status open_batch_join(const operator_step *in, const stream_asof *op, co
 }
 
 static status step_asof(const operator_step *in, stream_operator *self, flow **out) {
-    const stream_asof *op = (stream_asof *)self;
+    stream_asof *op = (stream_asof *)self;
     const operator_input *inputs = self->inputs;
     timed_batch_list left_rows, right_rows;
     TRY(waiting_exchange(in, inputs[LEFT_INPUT].waiting, inputs[RIGHT_INPUT].watermark, &left_rows));
-    TRY(waiting_exchange(in, inputs[RIGHT_INPUT].waiting, right_limit(in->cx, op, left_rows), &right_rows));
+    int64_t limit = right_limit(in->cx, op, left_rows);
+    TRY(waiting_exchange(in, inputs[RIGHT_INPUT].waiting, limit, &right_rows));
     asof_side left, right;
     id_list met = {0};
     TRY(prepare_side(in, op, RIGHT_INPUT, right_rows, &right));
     TRY(keyed_meet(in, self->keyed, &right.keyed, &met));
     TRY(take_left(in, op, left_rows, &met, &left));
-    TRY(open_batch_join(in, op, &left, &right, met, out));
+    TRY(join_sides(in, op, &left, &right, met, out));
     TRY(history_add(in, op, &right, met));
+    op->right_given_through = int64_max(op->right_given_through, limit);
     if (op->looks_ahead) TRY(park_open_matches(in, op, out));
     for (size_t i = 0; op->looks_ahead && i < met.count; i++)
         TRY(schedule_parked(in->cx, op, met.items[i]));
@@ -106,6 +109,9 @@ static void archive_key(archive *a, keyed_state *keyed, uint32_t id) {
     asof_key *key = keyed_slot(keyed, 0, id);
     archive_held_rows(a, &keyed->owner->inputs[RIGHT_INPUT], &key->history);
     archive_held_rows(a, &keyed->owner->inputs[LEFT_INPUT], &key->parked);
+    stream_asof *op = (stream_asof *)keyed->owner;
+    if (a->loads_into && key->history.count > 0)
+        op->latest_restored = int64_max(op->latest_restored, key->history.items[key->history.count - 1].rank);
 }
 
 static status take_operands(const operator_request *in, stream_asof *op, size_t side, expr *time) {
@@ -158,6 +164,7 @@ status create_asof(const operator_request *in, stream_operator **out) {
     operator_init(in, &methods, &op->base);
     TRY(take_operands(in, op, LEFT_INPUT, match->left_time));
     TRY(take_operands(in, op, RIGHT_INPUT, match->right_time));
+    op->latest_restored = op->right_given_through = NO_WATERMARK;
     op->looks_back = !match->forward;
     op->looks_ahead = match->forward || match->nearest;
     op->closest_decides =

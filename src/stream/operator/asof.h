@@ -30,6 +30,9 @@ typedef struct stream_asof {
     int64_t tolerance;    /* in microseconds, rounded up; or UNLIMITED */
     size_t left_filter;   /* among the left operands, or NOT_FOUND */
 
+    /* The end of the input puts rows into the history early, so for a while after a restart older ones may follow. */
+    int64_t latest_restored, right_given_through;
+
     /* The batch join reads each side's operands and last its key's id. If it looks ahead it is a LEFT join, and gives
      * all of the left side, then the right time. */
     plan *join;
@@ -45,6 +48,16 @@ typedef struct asof_side {
     keyed_rows keyed;
     batch_list batches;
 } asof_side;
+
+static inline const vector *asof_side_ids(const asof_side *rows, size_t batch_index) {
+    const batch *all = &rows->batches.items[batch_index];
+    return &all->columns[all->width - 1];
+}
+
+/* asof_slice.c */
+bool is_one_slice(const ctx *cx, const stream_asof *op, const asof_side *left, const asof_side *right);
+MUST_USE status join_one_slice(const operator_step *in, const stream_asof *op, const asof_side *left,
+                               const asof_side *right, id_list met, flow **out);
 
 /* asof_history.c. `met` lists the keys of both sides. A candidate's rank is its key's id. */
 MUST_USE status history_find_candidates(const operator_step *in, const stream_asof *op, const asof_side *left,

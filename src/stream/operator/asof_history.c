@@ -23,10 +23,6 @@ static int64_t expiry_of(const stream_asof *op, int64_t time) {
     return lifetime_of(op) == UNLIMITED ? UNLIMITED : saturating_add(time, lifetime_of(op));
 }
 
-static const vector *ids_of(const batch *rows) {
-    return &rows->columns[rows->width - 1];
-}
-
 static status find_left_ranges(arena *scope, const stream_asof *op, const asof_side *left, size_t key_count,
                                time_range **out) {
     TRY(ALLOCATE(scope, *out, key_count));
@@ -93,7 +89,7 @@ static status sift_batch(const sifter *job, uint32_t index, newcomer *last, aren
     const int64_t *times = job->right->keyed.batches.items[index].times;
     const int64_t *ticks = rows->columns[op->base.inputs[RIGHT_INPUT].time_column].data;
     const uint32_t *ids = job->right->keyed.ids[index], *places = op->base.keyed->places;
-    const uint8_t *unmatchable = ids_of(rows)->nulls;
+    const uint8_t *unmatchable = asof_side_ids(job->right, index)->nulls;
     int64_t limit = superseded_through(op);
     for (uint32_t row = 0, count = (uint32_t)rows->count; row < count; row++) {
         if (times[row] == NO_WATERMARK || (unmatchable && unmatchable[row])) continue;

@@ -91,15 +91,8 @@ static status number_batches(ctx *cx, void *job, size_t task) {
     return OK;
 }
 
-static size_t count_rows(timed_batch_list batches) {
-    size_t total = 0;
-    for (size_t i = 0; i < batches.count; i++)
-        total += batches.items[i].rows.count;
-    return total;
-}
-
 bool is_worth_threads(const ctx *cx, timed_batch_list batches) {
-    return count_rows(batches) >= cx->settings->morsel_rows / 2;
+    return timed_row_count(batches) >= cx->settings->morsel_rows / 2;
 }
 
 status keyed_number(const operator_step *in, keyed_state *state, size_t input, timed_batch_list batches,
@@ -107,7 +100,7 @@ status keyed_number(const operator_step *in, keyed_state *state, size_t input, t
     uint32_t *next;
     *out = (keyed_rows){batches, state->key_columns[input]};
     TRY(ALLOCATE(in->scope, out->ids, batches.count));
-    TRY(ALLOCATE(in->scope, next, count_rows(batches)));
+    TRY(ALLOCATE(in->scope, next, timed_row_count(batches)));
     for (size_t i = 0; i < batches.count; next += batches.items[i++].rows.count)
         out->ids[i] = next;
     numbering all = {state, out, is_worth_threads(in->cx, batches) ? BATCHES_PER_TASK : batches.count + 1};

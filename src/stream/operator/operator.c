@@ -4,6 +4,13 @@
 #include "exec/operator.h"
 #include "value/calendar.h"
 
+size_t timed_row_count(timed_batch_list batches) {
+    size_t total = 0;
+    for (size_t i = 0; i < batches.count; i++)
+        total += batches.items[i].rows.count;
+    return total;
+}
+
 void operator_init(const operator_request *in, const operator_methods *methods, stream_operator *out) {
     *out = (stream_operator){.methods = methods, .node = in->node, .input_count = in->node->inputs.count};
     for (size_t i = 0; i < out->input_count; i++)

@@ -17,6 +17,8 @@ typedef struct timed_batch {
 
 typedef LIST(timed_batch) timed_batch_list;
 
+size_t timed_row_count(timed_batch_list batches);
+
 typedef struct operator_input {
     /* Set when the operator is created. */
     const plan *from;
@@ -119,7 +121,8 @@ MUST_USE status open_for_step(const operator_step *in, const plan *node, flow **
 /* These pick rows of a store of the input's operands, in scratch memory. */
 MUST_USE status gather_operand(ctx *cx, const operator_input *input, size_t operand, const row_store *store,
                                ref_list refs, vector *out);
-MUST_USE status gather_operands(ctx *cx, const operator_input *input, const row_store *store, ref_list refs, timed_batch *out);
+MUST_USE status gather_operands(ctx *cx, const operator_input *input, const row_store *store, ref_list refs,
+                                timed_batch *out);
 
 MUST_USE status require_streamable_aggregate(ctx *cx, const expr *call);
 
