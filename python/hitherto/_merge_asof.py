@@ -4,6 +4,7 @@ The frames' own library then fetches those rows, so every column keeps its type.
 from __future__ import annotations
 
 import datetime
+import difflib
 import numbers
 import sys
 from collections.abc import Hashable, Sequence
@@ -37,6 +38,14 @@ class _Side:
 
     def column(self, name: Any) -> Any:
         return self.frame[name]
+
+    def check_columns(self, side: str) -> None:
+        known = self.names()
+        for name in (self.time, *self.keys):
+            if name is not _INDEX and name not in known:
+                close = difflib.get_close_matches(str(name), list(map(str, known)), n=1)
+                meant = f" Did you mean `{close[0]}`?" if close else ""
+                raise KeyError(f"The {side} frame has no column `{name}`.{meant}")
 
     def joined(self, right: _Side, kept: list[Any], matches: Any, names: list[Any]) -> Any:
         import pyarrow
@@ -119,13 +128,17 @@ def _as_list(names: Any) -> list[Any]:
     return list(names) if isinstance(names, list | tuple) else [names]
 
 
+def _shared_names(left: Any, right: Any) -> list[Any]:
+    others = _side_of(right, None, []).names()
+    return [name for name in _side_of(left, None, []).names() if name in others]
+
+
 def _choose_times(on: Any, sides: list[tuple[Any, bool]], left: Any, right: Any) -> list[Any]:
     given = [_as_list(name) + [_INDEX] * is_index for name, is_index in sides]
     if on is not None and any(given):
         raise ValueError("Pass `on`, or else left_on or left_index with right_on or right_index.")
     if not any(given):
-        others = _side_of(right, None, []).names() if on is None else []
-        shared = [name for name in _side_of(left, None, []).names() if name in others] if on is None else _as_list(on)
+        shared = _shared_names(left, right) if on is None else _as_list(on)
         given = [shared, shared]
     if any(len(names) != 1 for names in given):
         raise ValueError("Each frame needs exactly one column, or its index, to merge on.")
@@ -248,6 +261,8 @@ def merge_asof(
     first, second = map(_side_of, (left, right), times, _choose_keys(by, left_by, right_by))
     if type(first) is not type(second):
         raise TypeError(f"Both frames must be of one kind, not {type(left)} and {type(right)}.")
+    first.check_columns("left")
+    second.check_columns("right")
     pairs = zip([first.time, *first.keys], [second.time, *second.keys], strict=True)
     merged = [mine for mine, other in pairs if mine == other]
     kept = [name for name in second.names() if name not in merged]

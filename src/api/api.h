@@ -1,6 +1,7 @@
 /* api.h: the objects behind hitherto.h. */
 #pragma once
 
+#include "api/error.h"
 #include "format/arrow/arrow.h"
 #include "plan/bind.h"
 
@@ -42,10 +43,12 @@ hitherto_error *api_call(hitherto_connection *connection, const settings *option
 void turn_take(hitherto_connection *connection, size_t interrupts_seen);
 hitherto_error *turn_end(hitherto_connection *connection, status outcome, const ctx *cx, arena *finished);
 
-/* Never NULL. `described` may be about some earlier fault, or absent. */
-hitherto_error *error_export(status code, const error *described, const memory *budget);
-
 void connection_release(hitherto_connection *connection);
+
+/* Copies a string of the caller's. NULL leaves `out` as it is. */
+MUST_USE static inline status copy_optional(arena *scope, const char *given, str *out) {
+    return given ? str_copy(scope, str_of(given), out) : OK;
+}
 
 /* statement.c. A source gives a statement in the binder's arena, and the binder its parameters. */
 typedef status (*statement_source)(binder *b, void *argument, ast_statement *out);

@@ -1,5 +1,5 @@
-/* error.c: errors as users see them. They are outside the memory budget, so that running out can be reported. */
-#include "api/api.h"
+#include "api/error.h"
+
 #include "value/utf8.h"
 
 #include <stdio.h>
@@ -15,16 +15,15 @@ typedef struct exported_error {
 static const hitherto_error NO_MEMORY = {"OUT_OF_MEMORY", "53200",
                                          "[OUT_OF_MEMORY] The system has no memory left. SQLSTATE: 53200"};
 
-/* Kafka's passwords and private keys are written as options, so no text of such a statement may be shown. */
-static bool may_hold_secret(span at) {
-    return at.sql && (strcasestr(at.sql, "kafka.sasl.") || strcasestr(at.sql, "kafka.ssl."));
+bool sql_may_hold_secret(const char *sql) {
+    return sql && (strcasestr(sql, "kafka.sasl.") || strcasestr(sql, "kafka.ssl."));
 }
 
 static void write_caret(FILE *out, span at) {
     size_t line = 1, start = at.start, end = at.start;
     for (size_t i = 0; i < at.start; i++)
         line += at.sql[i] == '\n';
-    if (may_hold_secret(at)) {
+    if (sql_may_hold_secret(at.sql)) {
         (void)fprintf(out, "\n== SQL (line %zu) is not shown, as it may hold a password ==", line);
         return;
     }
@@ -52,7 +51,7 @@ hitherto_error *error_export(status code, const error *described, const memory *
     made->base = (hitherto_error){made->error_class, status_sqlstate(code), made->message};
     bool has_words = described && described->code == code && described->message[0];
     (void)fprintf(out, "[%s] ", made->error_class);
-    if (has_words && may_hold_secret(described->at) && strpbrk(described->message, "'\""))
+    if (has_words && sql_may_hold_secret(described->at.sql) && strpbrk(described->message, "'\""))
         (void)fprintf(out, "The fault is at byte %u of the statement.", (unsigned)described->at.start + 1);
     else if (has_words)
         (void)fputs(described->message, out);

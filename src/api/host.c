@@ -4,17 +4,12 @@
 #include "api/live.h"
 #include "catalog/delta/delta.h"
 #include "catalog/memory_table.h"
-#include "catalog/warehouse.h"
 #include "exec/execute.h"
 #include "format/arrow/ipc.h"
 #include "plan/nullability.h"
 
 void host_interrupt_call(hitherto_connection *connection) {
     connection->shared.interrupted = true;
-}
-
-hitherto_error *host_error(status code, const error *described, const memory *budget) {
-    return error_export(code, described, budget);
 }
 
 type host_row_type(const hitherto_result *result) {
@@ -208,19 +203,12 @@ status host_partition_columns(host_call *call, str_list name, str_list *out) {
     return OK;
 }
 
-status host_find_table(host_call *call, str_list name, bool *exists, str *folder) {
-    ctx *cx = call->cx;
+status host_table_exists(host_call *call, str_list name, bool *out) {
     catalog_entry *entry;
     const delta_table *log;
     TRY(find_table_and_log(call, name, &entry, &log));
-    *exists = log ? log->version != DELTA_NO_VERSION : entry != NULL;
-    if (!folder) return OK;
-    if (log) return str_copy(call->scope, log->folder, folder);
-    if (entry || !cx->settings->warehouse)
-        return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE,
-                    "A stream can go only to a Delta table, or to a new table in the warehouse.");
-    TRY(catalog_require_schema(cx, &call->connection->catalog, schema_of_name(cx, name), NOWHERE));
-    return warehouse_path(cx, call->scope, schema_of_name(cx, name), name.items[name.count - 1], folder);
+    *out = log ? log->version != DELTA_NO_VERSION : entry != NULL;
+    return OK;
 }
 
 status host_read_setting(host_call *call, str name, str *out) {

@@ -2,6 +2,7 @@
  * trees, and rows as Arrow IPC. */
 #pragma once
 
+#include "api/error.h"
 #include "base/access.h"
 #include "format/table.h"
 #include "hitherto.h"
@@ -53,9 +54,7 @@ MUST_USE status host_define_view(host_call *call, str name, bool replaces, state
 
 bool host_drop_view(host_call *call, str name); /* a temporary one; false if there is none */
 
-/* `folder`, if it is asked for, is that of the Delta table that has the name, or would have it in the warehouse. */
-MUST_USE status host_find_table(host_call *call, str_list name, bool *exists, str *folder);
-
+MUST_USE status host_table_exists(host_call *call, str_list name, bool *out);
 MUST_USE status host_partition_columns(host_call *call, str_list name, str_list *out);
 
 /* The value has no data if the setting is unknown. */
@@ -94,6 +93,3 @@ const char *host_query_run_id(const hitherto_query *query);
 #define HOST_QUERY_END UINT64_MAX
 uint64_t host_query_mark(hitherto_query *query);
 bool host_query_wait(hitherto_query *query, uint64_t mark, int64_t microseconds);
-
-/* A failure that a context has described, as an error that the caller frees. */
-hitherto_error *host_error(status code, const error *described, const memory *budget);

@@ -3,14 +3,10 @@
 #include "api/pipeline.h"
 #include "sql/table_statement.h"
 
-static status copy_text(const host_call *call, const char *given, str *out) {
-    return given ? str_copy(call->scope, str_of(given), out) : OK;
-}
-
 /* As for PySpark's col(), a name needs quotes only if it has dots of its own. */
 static status read_name(const host_call *call, const char *given, str_list *out) {
     str written = STR("");
-    TRY(copy_text(call, given, &written));
+    TRY(copy_optional(call->scope, given, &written));
     if (written.size && !strpbrk(written.data, ".`")) return PUSH(call->scope, out, written);
     return sql_parse_name(call->cx, call->scope, written, out);
 }
@@ -28,7 +24,7 @@ static status read_columns(const host_call *call, const char *const *names, ast_
 
 static status read_expression(const host_call *call, const char *given, ast_expr **out) {
     str written = {0};
-    TRY(copy_text(call, given, &written));
+    TRY(copy_optional(call->scope, given, &written));
     return given ? sql_parse_expression(call->cx, call->scope, written, out) : OK;
 }
 
@@ -62,7 +58,7 @@ static status read_cdc(const host_call *call, const hitherto_definition *given, 
 static status read_query(host_call *call, const hitherto_definition *given, ast_statement *out) {
     str sql = {0};
     ast_statement parsed;
-    TRY(copy_text(call, given->query, &sql));
+    TRY(copy_optional(call->scope, given->query, &sql));
     TRY(sql_parse_statement(call->cx, call->scope, sql, &parsed));
     if (parsed.kind != STATEMENT_QUERY)
         return fail(call->cx, ERR_UNSUPPORTED_PIPELINE_SPARK_SQL_COMMAND, parsed.at, "A flow is defined by a query.");
@@ -96,8 +92,8 @@ status build_definition(host_call *call, void *definition, ast_statement *out) {
     *out = (ast_statement){STATEMENT_PIPELINE, .pipeline = parts};
     TRY(read_name(call, given->name, &out->name));
     if (given->flow_name) TRY(read_name(call, given->flow_name, &parts->flow_name));
-    TRY(copy_text(call, given->comment, &out->comment));
-    TRY(copy_text(call, given->format, &out->format));
+    TRY(copy_optional(call->scope, given->comment, &out->comment));
+    TRY(copy_optional(call->scope, given->format, &out->format));
     TRY(copy_word_pairs(call->scope, given->options, given->kind == HITHERTO_SINK ? &out->options : &out->properties));
     TRY(copy_word_list(call->scope, given->partition_columns, &out->partition_columns));
     TRY(copy_word_list(call->scope, given->cluster_columns, &parts->cluster_columns));

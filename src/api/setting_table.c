@@ -172,7 +172,10 @@ static status check_host_rules(ctx *cx, const hitherto_connection *connection, s
                 connection->most_threads);
 }
 
-static status fail_unknown_setting(ctx *cx, str name, span at) {
+/* Any other name may be one of Spark's. */
+static status check_unknown_setting(ctx *cx, str name, span at) {
+    str prefix = STR("hitherto.");
+    if (name.size <= prefix.size || !str_same_name(str_slice(name, 0, prefix.size), prefix)) return OK;
     suggestion meant = {name};
     for (size_t i = 0; i < COUNT_OF(all_settings); i++)
         suggest_name(&meant, str_of(all_settings[i].name));
@@ -182,9 +185,7 @@ static status fail_unknown_setting(ctx *cx, str name, span at) {
 static status change(ctx *cx, hitherto_connection *connection, str name, str value, span at) {
     const setting *known = find_setting(name);
     if (known) return assign(cx, connection, known, value, at);
-    str prefix = STR("hitherto.");
-    if (name.size > prefix.size && str_same_name(str_slice(name, 0, prefix.size), prefix))
-        return fail_unknown_setting(cx, name, at);
+    TRY(check_unknown_setting(cx, name, at));
     TRY(check_fixed_setting(cx, name, value, at));
     option added, *existing = find_other(connection, name);
     TRY(str_copy(&connection->scope, value, existing ? &existing->value : &added.value));
@@ -229,7 +230,7 @@ status settings_init(ctx *cx, hitherto_connection *connection) {
 
 status setting_reset(ctx *cx, hitherto_connection *connection, str name) {
     const setting *known = find_setting(name);
-    if (known) TRY(restore(cx, connection, known));
+    TRY(known ? restore(cx, connection, known) : check_unknown_setting(cx, name, NOWHERE));
     option *existing = find_other(connection, name);
     if (existing) *existing = connection->other_settings.items[--connection->other_settings.count];
     return apply_host_settings(cx, connection, name);

@@ -16,10 +16,6 @@ static void release_processor(void *object) {
     if (calls->release) calls->release(calls->context);
 }
 
-static status copy_optional(arena *scope, const char *given, str *out) {
-    return given ? str_copy(scope, str_of(given), out) : OK;
-}
-
 static status copy_definition(ctx *cx, catalog_entry *entry, const hitherto_transform *given, stateful_processor *out) {
     arena *home = &entry->scope;
     if (!given->query || !given->output_schema || given->key_count == 0 || given->time_mode > HITHERTO_EVENT_TIME ||

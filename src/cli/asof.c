@@ -1,13 +1,12 @@
 /* asof.c: `hitherto asof`, an as-of join of two files for those who would rather not write its SQL. */
 #include "cli/cli.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 static const char USAGE[] =
-    "Usage: hitherto [OPTION]... asof LEFT_FILE RIGHT_FILE --on COLUMN [OPTION]...\n"
+    "Usage: hitherto asof LEFT_FILE RIGHT_FILE --on COLUMN [OPTION]...\n"
     "Gives each row of the left file the closest row of the right one. Neither needs to be sorted.\n"
     "\n"
     "  --on COLUMN            the time; write LEFT=RIGHT if the files name it differently\n"
@@ -16,12 +15,15 @@ static const char USAGE[] =
     "  --tolerance DISTANCE   the farthest that a match may be, such as 10 or '5 seconds'\n"
     "  --no-exact-matches     pass over rows at the very same time\n"
     "  -o, --output FILE      write there, in the format that its name suggests\n"
+    "  --format FORMAT        or else print a table (the default), csv or json\n"
+    "\n"
+    "--conf, --threads and --memory-limit are as in 'hitherto --help'.\n"
     "\n"
     "Example:\n"
     "  hitherto asof trades.csv quotes.parquet --on ts --by symbol --tolerance '1 second'\n";
 
 enum { LEFT, RIGHT, SIDE_COUNT };
-enum { OPTION_ON = 256, OPTION_BY, OPTION_DIRECTION, OPTION_TOLERANCE, OPTION_STRICT };
+enum { OPTION_ON = FIRST_OWN_OPTION, OPTION_BY, OPTION_DIRECTION, OPTION_TOLERANCE, OPTION_STRICT };
 
 typedef struct column_pair {
     const char *names[SIDE_COUNT];
@@ -36,30 +38,41 @@ typedef struct request {
     hitherto_result *tables[SIDE_COUNT];
 } request;
 
-static bool refuse_asof(const char *fault, const char *argument) {
-    return complain("[INVALID_ARGUMENT] %s: %s\nTry 'hitherto asof --help'.", fault, argument);
-}
+static const char COMMAND[] = "hitherto asof";
 
-static column_pair split_pair(char *written) {
+static const struct option LONG_OPTIONS[] = {
+    SHELL_OPTIONS,
+    VALUED_OPTION("on", OPTION_ON),
+    VALUED_OPTION("by", OPTION_BY),
+    VALUED_OPTION("direction", OPTION_DIRECTION),
+    VALUED_OPTION("tolerance", OPTION_TOLERANCE),
+    VALUED_OPTION("output", 'o'),
+    {"no-exact-matches", no_argument, NULL, OPTION_STRICT},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static column_pair read_pair(char *written) {
     char *equals = strchr(written, '=');
     if (equals) *equals = '\0';
     return (column_pair){{written, equals ? equals + 1 : written}};
 }
 
-static bool take_option(request *asked, int option, const char *written) {
+static bool take_option(shell *sh, request *asked, int option, const char *written) {
     switch (option) {
-    case OPTION_ON: asked->pairs[0] = split_pair(optarg); break;
+    case OPTION_ON: asked->pairs[0] = read_pair(optarg); break;
     case OPTION_BY:
-        if (asked->pair_count > MAX_ASOF_KEYS) return refuse_asof("There are too many keys", optarg);
-        asked->pairs[asked->pair_count++] = split_pair(optarg);
+        if (asked->pair_count > MAX_ASOF_KEYS) return refuse_argument(COMMAND, "There are too many keys", optarg);
+        asked->pairs[asked->pair_count++] = read_pair(optarg);
         break;
     case OPTION_DIRECTION: asked->direction = optarg; break;
     case OPTION_TOLERANCE: asked->tolerance = optarg; break;
     case OPTION_STRICT: asked->strict = true; break;
     case 'o': asked->output = optarg; break;
     case 'h': asked->wants_help = true; break;
-    case ':': return refuse_asof("This option needs a value", written);
-    default: return refuse_unknown("hitherto asof", "option", written, USAGE);
+    case ':':
+    case '?': return refuse_option(COMMAND, option, written, LONG_OPTIONS);
+    default: return apply_shell_option(sh, option);
     }
     return true;
 }
@@ -70,26 +83,15 @@ static const char *comparison_of(const request *asked) {
     return strcmp(asked->direction, "nearest") == 0 ? "NEAREST" : NULL;
 }
 
-static bool read_request(int argc, char **argv, request *out) {
-    static const struct option long_options[] = {
-        {"on", required_argument, NULL, OPTION_ON},
-        {"by", required_argument, NULL, OPTION_BY},
-        {"direction", required_argument, NULL, OPTION_DIRECTION},
-        {"tolerance", required_argument, NULL, OPTION_TOLERANCE},
-        {"no-exact-matches", no_argument, NULL, OPTION_STRICT},
-        {"output", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
+static bool read_request(shell *sh, int argc, char **argv, request *out) {
     optind = 0;
-    for (int option; (option = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;)
-        if (!take_option(out, option, argv[optind - 1])) return false;
+    for (int option; (option = getopt_long(argc, argv, ":o:h", LONG_OPTIONS, NULL)) != -1;)
+        if (!take_option(sh, out, option, argv[optind - 1])) return false;
     out->files = argv + optind;
     if (out->wants_help) return true;
-    if (argc - optind != SIDE_COUNT) return refuse_asof("This needs two files", "asof");
-    if (!out->pairs[0].names[LEFT]) return refuse_asof("This option is needed", "--on");
-    return comparison_of(out) ||
-           refuse_unknown("hitherto asof", "direction", out->direction, "backward forward nearest");
+    if (argc - optind != SIDE_COUNT) return refuse_argument(COMMAND, "This needs two files", "asof");
+    if (!out->pairs[0].names[LEFT]) return refuse_argument(COMMAND, "This option is needed", "--on");
+    return comparison_of(out) || refuse_unknown(COMMAND, "direction", out->direction, "backward forward nearest");
 }
 
 static void write_string(FILE *sql, const char *text) {
@@ -144,7 +146,7 @@ static void write_comparison(FILE *sql, column_pair pair, const char *comparison
 }
 
 static void write_tolerance(FILE *sql, const char *distance) {
-    bool is_number = distance[strspn(distance, "-0123456789.")] == '\0' && !strstr(distance, "--");
+    bool is_number = *distance && distance[strspn(distance, "-0123456789.")] == '\0' && !strstr(distance, "--");
     (void)fprintf(sql, " TOLERANCE %s", is_number ? distance : "INTERVAL ");
     if (!is_number) write_string(sql, distance);
 }
@@ -169,9 +171,14 @@ static void write_join(FILE *sql, const request *asked) {
     write_string(sql, asked->output);
 }
 
-static void write_scan(FILE *sql, const request *asked) {
+static void write_left_scan(FILE *sql, const request *asked) {
     (void)fputs("SELECT * FROM ", sql);
-    write_string(sql, asked->files[asked->tables[LEFT] ? RIGHT : LEFT]);
+    write_string(sql, asked->files[LEFT]);
+}
+
+static void write_right_scan(FILE *sql, const request *asked) {
+    (void)fputs("SELECT * FROM ", sql);
+    write_string(sql, asked->files[RIGHT]);
 }
 
 /* Runs the statement or, given a place for its result, only checks it. */
@@ -180,7 +187,7 @@ static bool use_sql(shell *sh, const request *asked, void (*write)(FILE *, const
     size_t size;
     FILE *sql = open_memstream(&text, &size);
     if (sql) write(sql, asked);
-    bool succeeded = (sql && fclose(sql) == 0) || complain("[OUT_OF_MEMORY] There is no memory for the query.");
+    bool succeeded = (sql && fclose(sql) == 0) || complain_of_memory();
     if (succeeded)
         succeeded = out ? check(hitherto_sql(sh->connection, text, size, out)) : run_statement(sh, text, size);
     free(text);
@@ -189,10 +196,11 @@ static bool use_sql(shell *sh, const request *asked, void (*write)(FILE *, const
 
 bool run_asof(shell *sh, int argc, char **argv) {
     request asked = {.pair_count = 1, .direction = "backward"};
-    if (!read_request(argc, argv, &asked)) return false;
+    if (!read_request(sh, argc, argv, &asked)) return false;
     if (asked.wants_help) return fputs(USAGE, stdout) >= 0;
-    bool succeeded = use_sql(sh, &asked, write_scan, &asked.tables[LEFT]) &&
-                     use_sql(sh, &asked, write_scan, &asked.tables[RIGHT]) && use_sql(sh, &asked, write_join, NULL);
+    bool succeeded = use_sql(sh, &asked, write_left_scan, &asked.tables[LEFT]) &&
+                     use_sql(sh, &asked, write_right_scan, &asked.tables[RIGHT]) &&
+                     use_sql(sh, &asked, write_join, NULL);
     hitherto_result_free(asked.tables[LEFT]);
     hitherto_result_free(asked.tables[RIGHT]);
     return succeeded;

@@ -4,7 +4,9 @@
 #include "base/limits.h"
 #include "hitherto.h"
 
+#include <getopt.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 typedef struct progress_bar {
@@ -31,12 +33,49 @@ typedef struct shell {
 /* Functions that return bool give false after telling the user why. */
 
 /* complain.c */
-enum { SUGGESTION_BYTES = 128 };
-
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Suggests the nearest of the words in `known`, which may be a whole usage text. */
-bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known);
+bool complain_of_memory(void);
 bool check(hitherto_error *error); /* frees it */
+
+/* options.c. A `command` is as the user would type it before --help. */
+#define WAREHOUSE_SETTING "spark.sql.warehouse.dir"
+
+enum { SUGGESTION_BYTES = 128 };
+enum { OPTION_CONF = 256, OPTION_WAREHOUSE, OPTION_THREADS, OPTION_MEMORY_LIMIT, OPTION_FORMAT, FIRST_OWN_OPTION };
+
+#define VALUED_OPTION(name, number)                                                                                    \
+    { name, required_argument, NULL, number }
+#define SETTING_OPTIONS                                                                                                \
+    VALUED_OPTION("conf", OPTION_CONF), VALUED_OPTION("warehouse", OPTION_WAREHOUSE),                                  \
+        VALUED_OPTION("threads", OPTION_THREADS), VALUED_OPTION("memory-limit", OPTION_MEMORY_LIMIT)
+#define SHELL_OPTIONS SETTING_OPTIONS, VALUED_OPTION("format", OPTION_FORMAT)
+
+/* These take getopt's latest option, which is one of SETTING_OPTIONS or of SHELL_OPTIONS. */
+bool read_setting_option(const char *command, int option, hitherto_option *out);
+bool apply_shell_option(shell *sh, int option);
+
+bool split_pair(const char *command, char *pair, const char **value); /* leaves the key in `pair` */
+bool refuse_argument(const char *command, const char *fault, const char *argument);
+bool refuse_unknown(const char *command, const char *kind, const char *written,
+                    const char *known); /* suggests a word */
+bool refuse_option(const char *command, int option, const char *written, const struct option *known); /* ':' or '?' */
+
+/* signals.c */
+enum {
+    SIGNAL_BREAKS_READS = 1 << 0,
+    SIGNAL_ENDS_RUN =
+        1 << 1, /* SIGTERM counts too, and a second signal has its usual effect in case the run is stuck */
+    SIGNAL_MAY_BE_IGNORED = 1 << 2, /* as SIGINT is in a job that was started in the background */
+};
+
+typedef struct signal_actions {
+    struct sigaction on_interrupt, on_terminate;
+} signal_actions;
+
+void signals_catch(hitherto_connection *connection, unsigned manner, signal_actions *before);
+void signals_stop_query(hitherto_query *query);         /* in place of the interrupt, until it is given NULL */
+int signals_restore(const signal_actions *before);      /* gives the signal that was caught, or 0 */
+hitherto_error *unless_canceled(hitherto_error *error); /* frees a cancellation, and gives NULL for it */
 
 /* pipelines.c */
 int pipelines_main(int argc, char **argv);

@@ -16,10 +16,8 @@ bool complain(const char *format, ...) {
     return false;
 }
 
-bool refuse_unknown(const char *command, const char *kind, const char *written, const char *known) {
-    char meant[SUGGESTION_BYTES];
-    hitherto_suggest(written, strcspn(written, "="), known, meant, sizeof meant);
-    return complain("[INVALID_ARGUMENT] Unknown %s: %s.%s\nTry '%s --help'.", kind, written, meant, command);
+bool complain_of_memory(void) {
+    return complain("[OUT_OF_MEMORY] The system has no memory left.");
 }
 
 bool check(hitherto_error *error) {

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,12 +41,7 @@ static const char USAGE[] =
     "  hitherto -e \"DESCRIBE FUNCTION EXTENDED date_trunc\"\n";
 
 enum {
-    OPTION_FORMAT = 256,
-    OPTION_CONF,
-    OPTION_WAREHOUSE,
-    OPTION_THREADS,
-    OPTION_MEMORY_LIMIT,
-    OPTION_VERSION,
+    OPTION_VERSION = FIRST_OWN_OPTION,
     OPTION_OUTPUT_MODE,
     OPTION_TRIGGER,
     OPTION_CHECKPOINT,
@@ -56,50 +50,29 @@ enum {
     OPTION_SINK_OPTION
 };
 
+static const struct option LONG_OPTIONS[] = {
+    SHELL_OPTIONS,
+    VALUED_OPTION("output-mode", OPTION_OUTPUT_MODE),
+    VALUED_OPTION("trigger", OPTION_TRIGGER),
+    VALUED_OPTION("checkpoint", OPTION_CHECKPOINT),
+    VALUED_OPTION("idle-timeout", OPTION_IDLE_TIMEOUT),
+    VALUED_OPTION("sink", OPTION_SINK),
+    VALUED_OPTION("option", OPTION_SINK_OPTION),
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, OPTION_VERSION},
+    {0},
+};
+
 static int next_option(int argc, char **argv) {
-    static const struct option long_options[] = {
-        {"format", required_argument, NULL, OPTION_FORMAT},
-        {"conf", required_argument, NULL, OPTION_CONF},
-        {"warehouse", required_argument, NULL, OPTION_WAREHOUSE},
-        {"threads", required_argument, NULL, OPTION_THREADS},
-        {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
-        {"output-mode", required_argument, NULL, OPTION_OUTPUT_MODE},
-        {"trigger", required_argument, NULL, OPTION_TRIGGER},
-        {"checkpoint", required_argument, NULL, OPTION_CHECKPOINT},
-        {"idle-timeout", required_argument, NULL, OPTION_IDLE_TIMEOUT},
-        {"sink", required_argument, NULL, OPTION_SINK},
-        {"option", required_argument, NULL, OPTION_SINK_OPTION},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, OPTION_VERSION},
-        {0},
-    };
-    return getopt_long(argc, argv, "+:e:f:h", long_options, NULL);
-}
-
-static bool refuse(const char *fault, const char *argument) {
-    return complain("[INVALID_ARGUMENT] %s: %s\nTry 'hitherto --help'.", fault, argument);
-}
-
-static bool choose_format(shell *sh, const char *name) {
-    sh->as_table = strcmp(name, "table") == 0;
-    sh->format = strcmp(name, "json") == 0 ? HITHERTO_JSON : HITHERTO_CSV;
-    if (sh->as_table || sh->format == HITHERTO_JSON || strcmp(name, "csv") == 0) return true;
-    return refuse_unknown("hitherto", "format", name, "table csv json");
-}
-
-static bool change_setting(shell *sh, char *pair) {
-    char *equals = strchr(pair, '=');
-    if (!equals) return refuse("--conf needs KEY=VALUE", pair);
-    *equals = '\0';
-    return check(hitherto_set(sh->connection, pair, equals + 1));
+    return getopt_long(argc, argv, "+:e:f:h", LONG_OPTIONS, NULL);
 }
 
 static bool add_sink_option(shell *sh, char *pair) {
-    char *equals = strchr(pair, '=');
-    if (!equals) return refuse("--option needs KEY=VALUE", pair);
-    *equals = '\0';
-    if (sh->stream.sink.option_count == MAX_SINK_OPTIONS) return refuse("There are too many options", pair);
-    sh->sink_options[sh->stream.sink.option_count++] = (hitherto_option){pair, equals + 1};
+    const char *value;
+    if (!split_pair("hitherto", pair, &value)) return false;
+    if (sh->stream.sink.option_count == MAX_SINK_OPTIONS)
+        return complain("[LIMIT_EXCEEDED] A sink can have at most %d options.", MAX_SINK_OPTIONS);
+    sh->sink_options[sh->stream.sink.option_count++] = (hitherto_option){pair, value};
     return true;
 }
 
@@ -110,20 +83,17 @@ static bool keep_value(const char **place) {
 
 static bool apply_option(shell *sh, int option, const char *written) {
     switch (option) {
-    case OPTION_FORMAT: return choose_format(sh, optarg);
-    case OPTION_CONF: return change_setting(sh, optarg);
-    case OPTION_WAREHOUSE: return check(hitherto_set(sh->connection, "spark.sql.warehouse.dir", optarg));
-    case OPTION_THREADS: return check(hitherto_set(sh->connection, "hitherto.threads", optarg));
-    case OPTION_MEMORY_LIMIT: return check(hitherto_set(sh->connection, "hitherto.memoryLimit", optarg));
     case OPTION_OUTPUT_MODE: return keep_value(&sh->stream.output_mode);
     case OPTION_TRIGGER: return keep_value(&sh->stream.trigger);
     case OPTION_CHECKPOINT: return keep_value(&sh->stream.checkpoint);
     case OPTION_IDLE_TIMEOUT: return keep_value(&sh->stream.idle_timeout);
     case OPTION_SINK: return keep_value(&sh->stream.sink.name);
     case OPTION_SINK_OPTION: return add_sink_option(sh, optarg);
-    case ':': return refuse("This option needs a value", written);
-    case '?': return refuse_unknown("hitherto", "option", written, USAGE);
-    default: return true;
+    case 'e':
+    case 'f': return true; /* they run later */
+    case ':':
+    case '?': return refuse_option("hitherto", option, written, LONG_OPTIONS);
+    default: return apply_shell_option(sh, option);
     }
 }
 
@@ -146,7 +116,8 @@ static bool run_scripts(shell *sh, int argc, char **argv) {
 
 static bool refuse_word(const char *word) {
     if (strcmp(word, "serve") == 0 || strcmp(word, "pipelines") == 0)
-        return refuse("This command goes before its options", word);
+        return refuse_argument("hitherto", "This command goes before its options", word);
+    if (strcmp(word, "asof") == 0) return refuse_argument("hitherto", "This command takes no -e or -f", word);
     char meant[SUGGESTION_BYTES];
     hitherto_suggest(word, strlen(word), "asof pipelines serve --help --version", meant, sizeof meant);
     return complain(
@@ -164,6 +135,7 @@ static bool run(shell *sh, int argc, char **argv) {
     }
     if (optind < argc && !has_scripts && strcmp(argv[optind], "asof") == 0)
         return run_asof(sh, argc - optind, argv + optind);
+    if (optind < argc && strcmp(argv[optind], "help") == 0) return fputs(USAGE, stdout) >= 0;
     if (optind < argc) return refuse_word(argv[optind]);
     if (has_scripts) return run_scripts(sh, argc, argv);
     return isatty(STDIN_FILENO) ? run_prompt(sh) : script_read(sh, STDIN_FILENO, "standard input");

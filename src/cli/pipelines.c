@@ -2,9 +2,6 @@
 #include "cli/spec.h"
 
 #include <errno.h>
-#include <getopt.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -29,7 +26,8 @@ static const char USAGE[] =
     "Example:\n"
     "  hitherto pipelines init --name demo && cd demo && hitherto pipelines run\n";
 
-#define WAREHOUSE "spark.sql.warehouse.dir"
+static const char COMMAND[] = "hitherto pipelines";
+
 #define NEEDS_PACKAGE "[UNSUPPORTED_FEATURE] %s is Python, which needs python3 with the package hitherto installed."
 
 typedef struct command_line {
@@ -44,19 +42,20 @@ static bool add_setting(word_list *settings, const char *name, const char *value
 
 /* The spec's folder is about to become the current one. */
 static bool add_warehouse(word_list *settings, const char *path) {
-    if (*path == '/' || strncmp(path, "file:", strlen("file:")) == 0) return add_setting(settings, WAREHOUSE, path);
+    if (*path == '/' || strncmp(path, "file:", strlen("file:")) == 0)
+        return add_setting(settings, WAREHOUSE_SETTING, path);
     char *folder = getcwd(NULL, 0);
     if (!folder) return complain("[PATH_NOT_FOUND] Cannot find the current folder: %s.", strerror(errno));
-    bool is_added = words_add(settings, WAREHOUSE) && words_add(settings, "%s/%s", folder, path);
+    bool is_added = words_add(settings, WAREHOUSE_SETTING) && words_add(settings, "%s/%s", folder, path);
     free(folder);
     return is_added;
 }
 
-static bool add_pair(word_list *settings, char *pair) {
-    char *equals = strchr(pair, '=');
-    if (!equals) return complain("[INVALID_ARGUMENT] --conf needs KEY=VALUE: %s", pair);
-    *equals = '\0';
-    return strcmp(pair, WAREHOUSE) == 0 ? add_warehouse(settings, equals + 1) : add_setting(settings, pair, equals + 1);
+static bool add_setting_option(word_list *settings, int option) {
+    hitherto_option given;
+    if (!read_setting_option(COMMAND, option, &given)) return false;
+    if (strcasecmp(given.name, WAREHOUSE_SETTING) == 0) return add_warehouse(settings, given.value);
+    return add_setting(settings, given.name, given.value);
 }
 
 static bool add_names(word_list *names, char *listed) {
@@ -66,6 +65,17 @@ static bool add_names(word_list *names, char *listed) {
     return true;
 }
 
+static const struct option LONG_OPTIONS[] = {
+    SETTING_OPTIONS,
+    VALUED_OPTION("name", 'n'),
+    VALUED_OPTION("spec", 's'),
+    VALUED_OPTION("refresh", 'r'),
+    VALUED_OPTION("full-refresh", 'f'),
+    {"full-refresh-all", no_argument, NULL, 'a'},
+    {"continuous", no_argument, NULL, 'k'},
+    {0},
+};
+
 static bool apply_option(command_line *out, int option, const char *written) {
     switch (option) {
     case 'n': out->name = optarg; return true;
@@ -74,40 +84,16 @@ static bool apply_option(command_line *out, int option, const char *written) {
     case 'k': out->run.continuous = true; return true;
     case 'r': return add_names(&out->refresh, optarg);
     case 'f': return add_names(&out->full_refresh, optarg);
-    case 'w': return add_warehouse(&out->settings, optarg);
-    case 'c': return add_pair(&out->settings, optarg);
-    case 't': return add_setting(&out->settings, "hitherto.threads", optarg);
-    case 'm': return add_setting(&out->settings, "hitherto.memoryLimit", optarg);
-    case ':': return complain("[INVALID_ARGUMENT] This option needs a value: %s", written);
-    default: return refuse_unknown("hitherto pipelines", "option", written, USAGE);
+    case ':':
+    case '?': return refuse_option(COMMAND, option, written, LONG_OPTIONS);
+    default: return add_setting_option(&out->settings, option);
     }
 }
 
 static bool read_options(int argc, char **argv, command_line *out) {
-    static const struct option known[] = {
-        {"name", required_argument, NULL, 'n'},
-        {"spec", required_argument, NULL, 's'},
-        {"refresh", required_argument, NULL, 'r'},
-        {"full-refresh", required_argument, NULL, 'f'},
-        {"full-refresh-all", no_argument, NULL, 'a'},
-        {"continuous", no_argument, NULL, 'k'},
-        {"warehouse", required_argument, NULL, 'w'},
-        {"conf", required_argument, NULL, 'c'},
-        {"threads", required_argument, NULL, 't'},
-        {"memory-limit", required_argument, NULL, 'm'},
-        {0},
-    };
-    for (int at = 1, option; (option = getopt_long(argc, argv, "+:", known, NULL)) != -1; at = optind)
+    for (int at = 1, option; (option = getopt_long(argc, argv, "+:", LONG_OPTIONS, NULL)) != -1; at = optind)
         if (!apply_option(out, option, argv[at])) return false;
-    return optind == argc || complain("[INVALID_ARGUMENT] This is no option: %s", argv[optind]);
-}
-
-/* A signal handler takes no argument. */
-static _Atomic(hitherto_connection *) running;
-
-static void interrupt_run(int number) {
-    (void)number;
-    if (running) hitherto_interrupt(running); // NOLINT(bugprone-signal-handler): hitherto.h allows it
+    return optind == argc || refuse_argument(COMMAND, "This is no option", argv[optind]);
 }
 
 static bool print_event(void *context, const char *sentence, size_t size) {
@@ -139,15 +125,11 @@ static bool add_file(hitherto_pipeline *pipeline, const char *path) {
 
 static bool run_until_signal(hitherto_connection *connection, hitherto_pipeline *pipeline,
                              const hitherto_run_options *options) {
-    struct sigaction stop = {.sa_handler = interrupt_run, .sa_flags = SA_RESTART | SA_RESETHAND};
-    running = connection;
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
+    signal_actions before;
+    signals_catch(connection, SIGNAL_ENDS_RUN, &before);
     hitherto_error *error = hitherto_pipeline_run(pipeline, options);
-    running = NULL;
-    if (!error || !options->continuous || strcmp(error->error_class, "OPERATION_CANCELED") != 0) return check(error);
-    hitherto_error_free(error);
-    return true;
+    signals_restore(&before);
+    return check(options->continuous ? unless_canceled(error) : error);
 }
 
 static bool run_here(const pipeline_spec *spec, word_list settings, const command_line *given) {
@@ -209,7 +191,7 @@ static const char *first_python_file(word_list files) {
 static bool run_spec(const command_line *given) {
     pipeline_spec spec = {0};
     word_list settings = {0};
-    bool succeeded = spec_load(given->spec, &spec) && add_setting(&settings, WAREHOUSE, "spark-warehouse") &&
+    bool succeeded = spec_load(given->spec, &spec) && add_setting(&settings, WAREHOUSE_SETTING, "spark-warehouse") &&
                      add_each(&settings, "", spec.settings) && add_each(&settings, "", given->settings);
     const char *python_file = first_python_file(spec.files);
     if (succeeded)
@@ -226,7 +208,7 @@ static bool run_subcommand(int argc, char **argv, command_line *given) {
     bool creates = strcmp(argv[0], "init") == 0;
     given->run.dry = strcmp(argv[0], "dry-run") == 0;
     if (!creates && !given->run.dry && strcmp(argv[0], "run") != 0)
-        return refuse_unknown("hitherto pipelines", "command", argv[0], "init run dry-run");
+        return refuse_unknown(COMMAND, "command", argv[0], "init run dry-run");
     if (!read_options(argc, argv, given)) return false;
     if (creates != (given->name != NULL))
         return complain("[INVALID_ARGUMENT] init needs --name, and nothing else takes it.");

@@ -5,24 +5,10 @@
 #include <errno.h>
 #include <histedit.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { HISTORY_ENTRIES = 1000, MOST_LISTED_WORDS = 200 };
-
-static hitherto_connection *interruptible; /* a signal handler takes no argument */
-
-static void handle_interrupt(int number) {
-    (void)number;
-    hitherto_interrupt(interruptible); // NOLINT(bugprone-signal-handler): hitherto.h allows it
-}
-
-/* At the prompt, Ctrl-C must break off the read. During a statement, it must not break off a write. */
-static void catch_interrupts(int flags) {
-    struct sigaction action = {.sa_handler = handle_interrupt, .sa_flags = flags};
-    sigaction(SIGINT, &action, NULL);
-}
 
 static shell *shell_of(EditLine *editor) {
     shell *sh;
@@ -103,13 +89,15 @@ static bool asks_to_leave(const shell *sh, const char *line) {
     return sh->pending_size == 0 && is_word && line[4 + strspn(line + 4, "; \n")] == '\0';
 }
 
+/* At the prompt, Ctrl-C must break off the read. During a statement, it must not break off a write. */
 static void converse(shell *sh, EditLine *editor, History *past, const char *history_path) {
     for (;;) {
         int count;
-        catch_interrupts(0);
+        signal_actions during_statements;
+        signals_catch(sh->connection, SIGNAL_BREAKS_READS, &during_statements);
         const char *line = el_gets(editor, &count);
         bool interrupted = count < 0 && errno == EINTR;
-        catch_interrupts(SA_RESTART);
+        signals_restore(&during_statements);
         if (!line) putchar('\n');
         if (interrupted) {
             sh->pending_size = 0;
@@ -127,7 +115,7 @@ bool run_prompt(shell *sh) {
     (void)setlocale(LC_CTYPE, "");
     EditLine *editor = el_init("hitherto", stdin, stdout, stderr);
     History *past = history_init();
-    if (!editor || !past) return complain("[OUT_OF_MEMORY] The line editor cannot start.");
+    if (!editor || !past) return complain_of_memory();
     char *history_path = NULL;
     const char *home = getenv("HOME");
     if (home && asprintf(&history_path, "%s/.hitherto_history", home) < 0) history_path = NULL;
@@ -135,13 +123,14 @@ bool run_prompt(shell *sh) {
     history(past, &event, H_SETSIZE, HISTORY_ENTRIES);
     if (history_path) history(past, &event, H_LOAD, history_path);
     configure(editor, past, sh);
-    interruptible = sh->connection;
+    signal_actions before;
+    signals_catch(sh->connection, 0, &before);
     sh->interactive = true;
     printf("Hitherto %s. End a statement with a semicolon. Tab completes, Ctrl-C cancels, and Ctrl-D leaves.\n"
            "Try: SELECT * FROM 'some.csv';  SHOW TABLES;  SHOW FUNCTIONS;  DESCRIBE FUNCTION lag;\n",
            hitherto_version());
     converse(sh, editor, past, history_path);
-    (void)signal(SIGINT, SIG_DFL);
+    signals_restore(&before);
     free(history_path);
     history_end(past);
     el_end(editor);

@@ -17,7 +17,7 @@
 
 bool words_add(word_list *list, const char *format, ...) {
     char **grown = reallocarray(list->items, list->count + 2, sizeof *grown);
-    if (!grown) return complain("[OUT_OF_MEMORY] The system has no memory left.");
+    if (!grown) return complain_of_memory();
     list->items = grown;
     va_list arguments;
     va_start(arguments, format);
@@ -25,7 +25,7 @@ bool words_add(word_list *list, const char *format, ...) {
     va_end(arguments);
     list->count += is_added;
     grown[list->count] = NULL;
-    return is_added || complain("[OUT_OF_MEMORY] The system has no memory left.");
+    return is_added || complain_of_memory();
 }
 
 void words_free(word_list *list) {
@@ -144,7 +144,7 @@ static bool copy_member(const yaml_node_t *node, char **out) {
     if (!node) return true;
     if (!text_of(node) || !*text_of(node)) return refuse_node(node, "a word or a path");
     *out = strdup(text_of(node));
-    return *out || complain("[OUT_OF_MEMORY] The system has no memory left.");
+    return *out || complain_of_memory();
 }
 
 static bool read_document(yaml_document_t *document, pipeline_spec *out) {
@@ -169,7 +169,7 @@ static bool parse_spec(FILE *input, const char *path, pipeline_spec *out) {
         return complain(INVALID "%s is not a file of at most %d bytes.", path, MAX_SPEC_BYTES);
     yaml_parser_t parser;
     yaml_document_t document;
-    if (!yaml_parser_initialize(&parser)) return complain("[OUT_OF_MEMORY] The system has no memory left.");
+    if (!yaml_parser_initialize(&parser)) return complain_of_memory();
     yaml_parser_set_input_file(&parser, input);
     bool succeeded = yaml_parser_load(&parser, &document);
     if (succeeded) {

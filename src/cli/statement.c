@@ -56,12 +56,25 @@ static hitherto_error *print_answer(shell *sh, hitherto_result *result) {
     return error;
 }
 
+/* A signal ends a script, but only once the command has removed the files that it had half written. */
+static hitherto_error *give_statement(shell *sh, const char *sql, size_t size, hitherto_result **out) {
+    if (sh->interactive) return hitherto_sql(sh->connection, sql, size, out);
+    signal_actions before;
+    signals_catch(sh->connection, SIGNAL_ENDS_RUN | SIGNAL_MAY_BE_IGNORED, &before);
+    hitherto_error *error = hitherto_sql(sh->connection, sql, size, out);
+    int number = signals_restore(&before);
+    if (number == 0) return error;
+    progress_stop(&sh->progress);
+    (void)raise(number);
+    return error;
+}
+
 bool run_statement(shell *sh, const char *sql, size_t size) {
     if (sh->was_signalled) return true;
     double start = seconds_now();
     if (isatty(STDERR_FILENO)) progress_start(&sh->progress, sh->connection);
     hitherto_result *result;
-    hitherto_error *error = hitherto_sql(sh->connection, sql, size, &result);
+    hitherto_error *error = give_statement(sh, sql, size, &result);
     if (!error) error = print_answer(sh, result);
     progress_stop(&sh->progress);
     bool written = fflush(stdout) == 0 && !ferror(stdout);

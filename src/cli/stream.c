@@ -1,24 +1,6 @@
 /* stream.c: a streaming query in the shell. Its rows are printed as they come, unless a sink was named. */
 #include "cli/cli.h"
 
-#include <signal.h>
-#include <stdatomic.h>
-#include <string.h>
-
-/* A signal handler takes no argument. */
-static hitherto_connection *_Atomic starting;
-static hitherto_query *_Atomic running;
-static volatile sig_atomic_t signalled;
-
-static void stop_query(int number) {
-    (void)number;
-    signalled = true;
-    if (running)
-        hitherto_query_stop(running); // NOLINT(bugprone-signal-handler): hitherto.h allows it
-    else
-        hitherto_interrupt(starting); // NOLINT(bugprone-signal-handler): the same
-}
-
 static bool print_rows(void *context, const char *text, size_t size) {
     const shell *sh = context;
     if (sh->as_table)
@@ -37,29 +19,20 @@ static hitherto_error *start_and_wait(hitherto_result *result, const hitherto_st
     hitherto_query *query;
     hitherto_error *error = hitherto_start(result, options, &query);
     if (error) return error;
-    running = query;
-    if (signalled) hitherto_query_stop(query);
+    signals_stop_query(query);
     error = hitherto_query_wait(query, -1, &(bool){false});
-    running = NULL;
+    signals_stop_query(NULL);
     hitherto_query_free(query);
     return error;
 }
 
-/* In a script a second signal has its usual effect, in case the query is stuck in a write. */
 static hitherto_error *run_until_signal(shell *sh, hitherto_result *result, const hitherto_stream_options *options) {
-    struct sigaction stop = {.sa_handler = stop_query, .sa_flags = SA_RESTART | (sh->interactive ? 0 : SA_RESETHAND)};
-    struct sigaction on_interrupt, on_terminate;
-    starting = sh->connection;
-    signalled = false;
-    sigaction(SIGINT, &stop, &on_interrupt);
-    sigaction(SIGTERM, sh->interactive ? NULL : &stop, &on_terminate);
+    signal_actions before;
+    signals_catch(sh->connection, sh->interactive ? 0 : SIGNAL_ENDS_RUN, &before);
     hitherto_error *error = start_and_wait(result, options);
-    sigaction(SIGINT, &on_interrupt, NULL);
-    sigaction(SIGTERM, &on_terminate, NULL);
-    sh->was_signalled = signalled && !sh->interactive;
-    if (!signalled || !error || strcmp(error->error_class, "OPERATION_CANCELED") != 0) return error;
-    hitherto_error_free(error);
-    return NULL;
+    if (!signals_restore(&before)) return error;
+    sh->was_signalled = !sh->interactive;
+    return unless_canceled(error);
 }
 
 hitherto_error *run_stream(shell *sh, hitherto_result *result) {

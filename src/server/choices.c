@@ -45,8 +45,8 @@ static status read_seconds(ctx *cx, const char *value, int64_t *milliseconds) {
 static status read_port(ctx *cx, const char *value, const char **out) {
     char *end;
     *out = value;
-    return strtoul(value, &end, 10) <= UINT16_MAX && !*end && *value ? OK
-                                                                     : refuse(cx, "A port is from 0 to 65535", value);
+    if (ascii_is_digit(*value) && strtoul(value, &end, 10) <= UINT16_MAX && !*end) return OK;
+    return refuse(cx, "A port is from 0 to 65535", value);
 }
 
 static status add_setting(ctx *cx, arena *scope, const char *pair, choices *out) {
@@ -58,34 +58,75 @@ static status add_setting(ctx *cx, arena *scope, const char *pair, choices *out)
     return PUSH(scope, &out->settings, added);
 }
 
-static status apply_option(ctx *cx, arena *scope, str name, const char *value, choices *out) {
-    const struct {
-        const char *name, **place;
-    } words[] = {{"--host", &out->host},
-                 {"--token-file", &out->token_file},
-                 {"--tls-cert", &out->certificate_file},
-                 {"--tls-key", &out->key_file},
-                 {"--warehouse", &out->warehouse}};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (!str_is(name, words[i].name)) continue;
-        *words[i].place = value;
-        return OK;
-    }
-    if (str_is(name, "--port")) return read_port(cx, value, &out->port);
-    if (str_is(name, "--http-port")) out->rest_port = NULL;
-    if (str_is(name, "--http-port")) return strcmp(value, "off") == 0 ? OK : read_port(cx, value, &out->rest_port);
-    if (str_is(name, "--allow-dir")) return PUSH(scope, &out->folders, str_of(value));
-    if (str_is(name, "--allow-broker")) return PUSH(scope, &out->brokers, str_of(value));
-    if (str_is(name, "--memory-limit"))
-        return PUSH(scope, &out->settings, (option){STR(MEMORY_SETTING), str_of(value)});
-    if (str_is(name, "--threads")) return PUSH(scope, &out->settings, (option){STR("hitherto.threads"), str_of(value)});
-    if (str_is(name, "--conf")) return add_setting(cx, scope, value, out);
-    if (str_is(name, "--session-timeout")) return read_seconds(cx, value, &out->session_timeout);
-    if (str_is(name, "--abandon-timeout")) return read_seconds(cx, value, &out->abandon_timeout);
+static status read_rest_port(ctx *cx, const char *value, const char **out) {
+    *out = NULL;
+    return strcmp(value, "off") == 0 ? OK : read_port(cx, value, out);
+}
+
+typedef enum option_id {
+    OPTION_HOST,
+    OPTION_PORT,
+    OPTION_HTTP_PORT,
+    OPTION_TOKEN_FILE,
+    OPTION_TLS_CERT,
+    OPTION_TLS_KEY,
+    OPTION_WAREHOUSE,
+    OPTION_ALLOW_DIR,
+    OPTION_ALLOW_BROKER,
+    OPTION_MEMORY_LIMIT,
+    OPTION_THREADS,
+    OPTION_CONF,
+    OPTION_SESSION_TIMEOUT,
+    OPTION_ABANDON_TIMEOUT,
+    OPTION_HELP,
+} option_id;
+
+static const char *const OPTION_NAMES[] = {
+    [OPTION_HOST] = "--host",
+    [OPTION_PORT] = "--port",
+    [OPTION_HTTP_PORT] = "--http-port",
+    [OPTION_TOKEN_FILE] = "--token-file",
+    [OPTION_TLS_CERT] = "--tls-cert",
+    [OPTION_TLS_KEY] = "--tls-key",
+    [OPTION_WAREHOUSE] = "--warehouse",
+    [OPTION_ALLOW_DIR] = "--allow-dir",
+    [OPTION_ALLOW_BROKER] = "--allow-broker",
+    [OPTION_MEMORY_LIMIT] = "--memory-limit",
+    [OPTION_THREADS] = "--threads",
+    [OPTION_CONF] = "--conf",
+    [OPTION_SESSION_TIMEOUT] = "--session-timeout",
+    [OPTION_ABANDON_TIMEOUT] = "--abandon-timeout",
+    [OPTION_HELP] = "--help",
+    NULL,
+};
+
+static status find_option(ctx *cx, str name, option_id *out) {
+    if (str_is(name, "-h")) name = STR("--help");
+    for (*out = OPTION_HOST; OPTION_NAMES[*out]; ++*out)
+        if (str_is(name, OPTION_NAMES[*out])) return OK;
     suggestion meant = {name};
-    suggest_words(&meant, USAGE);
-    return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Unknown option: %s.%s Try 'hitherto serve --help'.", name.data,
-                meant.sentence);
+    suggest_names(&meant, OPTION_NAMES);
+    return fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "Unknown option: %.*s.%s Try 'hitherto serve --help'.",
+                STR_ARGS(name), meant.sentence);
+}
+
+static status apply_option(ctx *cx, arena *scope, option_id id, const char *value, choices *out) {
+    switch (id) {
+    case OPTION_HOST: out->host = value; return OK;
+    case OPTION_TOKEN_FILE: out->token_file = value; return OK;
+    case OPTION_TLS_CERT: out->certificate_file = value; return OK;
+    case OPTION_TLS_KEY: out->key_file = value; return OK;
+    case OPTION_WAREHOUSE: out->warehouse = value; return OK;
+    case OPTION_PORT: return read_port(cx, value, &out->port);
+    case OPTION_HTTP_PORT: return read_rest_port(cx, value, &out->rest_port);
+    case OPTION_ALLOW_DIR: return PUSH(scope, &out->folders, str_of(value));
+    case OPTION_ALLOW_BROKER: return PUSH(scope, &out->brokers, str_of(value));
+    case OPTION_MEMORY_LIMIT: return PUSH(scope, &out->settings, (option){STR(MEMORY_SETTING), str_of(value)});
+    case OPTION_THREADS: return PUSH(scope, &out->settings, (option){STR("hitherto.threads"), str_of(value)});
+    case OPTION_SESSION_TIMEOUT: return read_seconds(cx, value, &out->session_timeout);
+    case OPTION_ABANDON_TIMEOUT: return read_seconds(cx, value, &out->abandon_timeout);
+    default: return add_setting(cx, scope, value, out);
+    }
 }
 
 status read_choices(ctx *cx, arena *scope, int argc, char **argv, choices *out) {
@@ -94,13 +135,15 @@ status read_choices(ctx *cx, arena *scope, int argc, char **argv, choices *out) 
                      .abandon_timeout = (int64_t)5 * MINUTE};
     for (int i = 1; i < argc; i++) {
         str name = {argv[i], strcspn(argv[i], "=")};
-        if (str_is(name, "--help") || str_is(name, "-h")) {
+        option_id id;
+        TRY(find_option(cx, name, &id));
+        if (id == OPTION_HELP) {
             (void)fputs(USAGE, stdout);
             return STOP;
         }
         const char *value = name.data[name.size] ? name.data + name.size + 1 : argv[++i];
-        if (!value) return refuse(cx, "This is no option, or lacks its value", name.data);
-        TRY(apply_option(cx, scope, name, value, out));
+        if (!value) return refuse(cx, "This option needs a value", name.data);
+        TRY(apply_option(cx, scope, id, value, out));
     }
     if (!out->certificate_file != !out->key_file) return refuse(cx, "TLS needs two files", "--tls-cert and --tls-key");
     return OK;

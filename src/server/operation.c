@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { UNSENT_BYTES = 8 << 20, KEPT_BYTES = 64 << 20, KEPT_RESPONSES = 4, CANCEL_CHECK_MILLISECONDS = 50 };
+enum { UNSENT_BYTES = 8 << 20, KEPT_BYTES = 64 << 20, KEPT_RESPONSES = 4 };
 
 const int64_t DURATION_BOUNDS[DURATION_BUCKETS] = {1, 10, 100, 1000, 10000, 100000, INT64_MAX};
 
@@ -124,7 +124,7 @@ static void detach(server *self, operation *from, status code, const char *reaso
     if (!from->is_done) {
         error described = {.code = code};
         copy_note(described.message, sizeof described.message, str_of(reason));
-        failure cause = {host_error(code, &described, self->service.reserve)};
+        failure cause = {error_export(code, &described, self->service.reserve)};
         finish_with_failure(self, from->call, cause);
         hitherto_error_free(cause.error);
     }

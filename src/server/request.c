@@ -34,7 +34,7 @@ status request_check(request *r, hitherto_error *error) {
 
 failure request_take_failure(request *r, status outcome) {
     failure taken = r->failure;
-    if (!taken.error) taken.error = host_error(outcome, &r->cx->error, r->scope->budget);
+    if (!taken.error) taken.error = error_export(outcome, &r->cx->error, r->scope->budget);
     r->failure.error = NULL;
     return taken;
 }

@@ -38,6 +38,12 @@ static status own_descriptor(ctx *cx, arena *scope, int descriptor, int *out) {
     return arena_defer(scope, close_descriptor, kept);
 }
 
+static void report(hitherto_error *error) {
+    hitherto_print_text(stderr, error->message, strlen(error->message));
+    (void)fputc('\n', stderr);
+    hitherto_error_free(error);
+}
+
 static status apply_rules(ctx *cx, arena *scope, const choices *asked, host_rules *out) {
     out->settings = asked->settings;
     if (asked->warehouse) {
@@ -149,21 +155,20 @@ static status prepare_process(ctx *cx, arena *scope, int *signals) {
 }
 
 /* A trial connection checks the settings. The memory limit is then set, and must not be set again for each session. */
-static status check_settings(ctx *cx, server *self) {
+static status check_settings(server *self, hitherto_error **refusal) {
     hitherto_connection *trial;
-    hitherto_error *error = host_connect(&self->rules, &trial);
+    *refusal = host_connect(&self->rules, &trial);
     hitherto_close(trial);
     option_list *given = &self->rules.settings;
     size_t kept = 0;
     for (size_t i = 0; i < given->count; i++)
         if (!str_is(given->items[i].name, MEMORY_SETTING)) given->items[kept++] = given->items[i];
     given->count = kept;
-    status outcome = error ? fail(cx, ERR_INVALID_ARGUMENT, NOWHERE, "A setting is refused: %s", error->message) : OK;
-    hitherto_error_free(error);
-    return outcome;
+    return *refusal ? ERR_INVALID_ARGUMENT : OK;
 }
 
-static status serve(ctx *cx, arena *scope, server *self, int argc, char **argv) {
+/* A fault is described in `cx`, unless the engine has given `refusal`. */
+static status serve(ctx *cx, arena *scope, server *self, int argc, char **argv, hitherto_error **refusal) {
     choices asked;
     str certificate = {0}, key = {0}, address, rest_address = {0};
     int signals, listener, rest_listener;
@@ -172,7 +177,7 @@ static status serve(ctx *cx, arena *scope, server *self, int argc, char **argv) 
     TRY(listen_on(cx, scope, &asked, asked.port, &listener, &address));
     TRY(apply_rules(cx, scope, &asked, &self->rules));
     TRY(guard_server(cx, scope, &asked, self, &certificate, &key));
-    TRY(check_settings(cx, self));
+    TRY(check_settings(self, refusal));
     TRY(own_descriptor(cx, scope, eventfd(0, EFD_CLOEXEC), &self->service.stop));
     self->session_timeout = asked.session_timeout;
     self->abandon_timeout = asked.abandon_timeout;
@@ -198,13 +203,9 @@ static status run_server(server *self, int argc, char **argv) {
     workers_open(&self->threads);
     arena scope = {.budget = reserve};
     ctx cx = {.runtime = &self->shared, .scratch.budget = reserve};
-    status outcome = serve(&cx, &scope, self, argc, argv);
-    if (outcome != OK && outcome != STOP) {
-        hitherto_error *error = host_error(outcome, &cx.error, reserve);
-        hitherto_print_text(stderr, error->message, strlen(error->message));
-        (void)fputc('\n', stderr);
-        hitherto_error_free(error);
-    }
+    hitherto_error *refusal = NULL;
+    status outcome = serve(&cx, &scope, self, argc, argv, &refusal);
+    if (outcome != OK && outcome != STOP) report(refusal ? refusal : error_export(outcome, &cx.error, reserve));
     workers_close(&self->threads);
     arena_free(&cx.scratch);
     arena_free(&scope);

@@ -8,7 +8,7 @@
 
 #define SPARK_VERSION "4.3.0"
 
-enum { ID_BYTES = 37, MOST_NOTE_BYTES = 1024, KEPT_RECORDS = 1000 };
+enum { ID_BYTES = 37, MOST_NOTE_BYTES = 1024, KEPT_RECORDS = 1000, CANCEL_CHECK_MILLISECONDS = 50 };
 
 /* Times in records are milliseconds since 1970, and 0 until they happen. */
 typedef struct session_record {

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-enum { CANCEL_CHECK_MILLISECONDS = 50 };
-
 status check_id(request *r, str id) {
     static const char shape[] = "00000000-0000-0000-0000-000000000000";
     bool is_uuid = id.size == strlen(shape);

@@ -99,21 +99,6 @@ static status choose_trigger(request *r, const StartStream *asked, const char **
     return OK;
 }
 
-typedef struct table_target {
-    request *r;
-    const char *name;
-    str folder;
-} table_target;
-
-static status find_table_folder(host_call *call, void *argument, ast_statement *unused) {
-    (void)unused;
-    table_target *target = argument;
-    translator t = translator_of(target->r, call);
-    str_list name = {0};
-    TRY(parse_table_name(&t, target->name, &name));
-    return host_find_table(call, name, &(bool){false}, &target->folder);
-}
-
 static status choose_sink(request *r, const StartStream *asked, hitherto_stream_options *out) {
     LIST(hitherto_option) options = {0};
     if (asked->for_each_row || asked->for_each_batch)
@@ -133,11 +118,7 @@ static status choose_sink(request *r, const StartStream *asked, hitherto_stream_
     TRY(join_with_commas(r->cx, r->scope, asked->partition_columns, asked->n_partition_columns, &columns));
     if (columns.size) TRY(PUSH(r->scope, &options, (hitherto_option){"partitionBy", columns.data}));
     if (asked->path) TRY(PUSH(r->scope, &options, (hitherto_option){"path", asked->path}));
-    if (asked->table) {
-        table_target target = {r, asked->table};
-        TRY(request_prepare(r, find_table_folder, &target, NULL));
-        TRY(PUSH(r->scope, &options, (hitherto_option){"path", target.folder.data}));
-    }
+    if (asked->table) TRY(PUSH(r->scope, &options, (hitherto_option){"table", asked->table}));
     const char *format = asked->format && *asked->format ? asked->format : "parquet";
     out->sink = (hitherto_sink){asked->table ? "delta" : format, options.items, options.count};
     return OK;
@@ -262,13 +243,14 @@ static status read_progress(request *r, const live_stream *stream, size_t count,
 static status read_failure(request *r, const live_stream *stream, StreamReply__Failure *out) {
     hitherto_error *error = hitherto_query_wait(stream->query, 0, &(bool){false});
     if (!error) return OK;
-    str both;
-    status outcome = str_format(r->scope, &both, "org.apache.spark.sql.streaming.StreamingQueryException: %s%c%s",
-                                error->message, '\0', error->error_class);
+    str message, error_class;
+    status outcome =
+        str_format(r->scope, &message, "org.apache.spark.sql.streaming.StreamingQueryException: %s", error->message);
+    if (outcome == OK) outcome = str_copy(r->scope, str_of(error->error_class), &error_class);
     hitherto_error_free(error);
     TRY(outcome);
-    out->message = (char *)both.data;
-    out->error_class = out->message + strlen(out->message) + 1;
+    out->message = (char *)message.data;
+    out->error_class = (char *)error_class.data;
     return OK;
 }
 

@@ -1,5 +1,6 @@
 #include "server/workers.h"
 
+#include "base/cpu.h"
 #include "base/limits.h"
 
 #include <stdlib.h>
@@ -16,9 +17,7 @@ typedef struct idle_worker {
 } worker;
 
 int64_t steady_milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)(clock_seconds() * 1000);
 }
 
 bool wait_at_most(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t milliseconds) {

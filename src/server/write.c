@@ -40,7 +40,7 @@ static status take_flag(translator *t, option_list *options, const char *name, b
 static status apply_save_mode(translator *t, const Write *asked, ast_statement *out) {
     bool exists, replaces_schema = asked->table != NULL;
     TRY(take_flag(t, &out->options, "overwriteSchema", &replaces_schema));
-    TRY(host_find_table(t->call, out->name, &exists, NULL));
+    TRY(host_table_exists(t->call, out->name, &exists));
     out->if_not_exists = asked->mode == WRITE__MODE__IGNORE;
     out->or_replace = asked->mode == WRITE__MODE__OVERWRITE && replaces_schema;
     if (!exists || out->or_replace || (asked->mode != WRITE__MODE__APPEND && asked->mode != WRITE__MODE__OVERWRITE))

@@ -186,6 +186,12 @@ def test_one_limit_holds_for_all_sessions():
         other.sql(fill.format(0))
 
 
+def test_rest_shows_no_password(server):
+    with pytest.raises(PySparkException) as caught:
+        server.session().sql("CREATE VIEW v USING kafka OPTIONS (`kafka.sasl.password` 'sesame'")
+    assert "sesame" not in str(server.connect_api(f"/operations/{caught.value.operation_id}"))
+
+
 def test_rest_tells_of_sessions_and_operations(server):
     spark = server.session(";user_id=ann%3F>")
     with pytest.raises(PySparkException) as caught:

@@ -31,6 +31,7 @@ ESCAPE = "\x1b]0;title\x9b2J"
         ("SELECT * FROM read_files('a.csv', format => 'parqet')", "parquet"),
         ("SELECT CAST(1 AS timestmap)", "TIMESTAMP"),
         ("SET hitherto.memory_limit = 1GB", "hitherto.memoryLimit"),
+        ("RESET hitherto.thread", "hitherto.threads"),
         ("COPY trades TO '{folder}/a.csv' (haeder true)", "header"),
     ],
 )
@@ -71,7 +72,7 @@ def test_a_misspelt_option_suggests_the_right_one(shell, arguments, meant):
 
 
 def test_the_server_suggests_options_and_prints_them_as_text(shell_path):
-    done = subprocess.run([shell_path, "serve", "--por\x1b", "0"], capture_output=True, text=True, timeout=60)
+    done = subprocess.run([shell_path, "serve", "--por\x1b"], capture_output=True, text=True, timeout=60)
     assert "--por␛. Did you mean `--port`?" in done.stderr
 
 

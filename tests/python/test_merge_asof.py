@@ -140,3 +140,9 @@ def test_the_shell_refuses_an_incomplete_join(shell, arguments):
     status, _, message = shell("asof", *arguments)
     assert status == 1
     assert "INVALID_ARGUMENT" in message
+
+
+def test_a_misspelt_column_suggests_the_right_one():
+    frame = pd.DataFrame({"ts": [1], "symbol": ["a"]})
+    with pytest.raises(KeyError, match=r"left frame has no column `symbl`\. Did you mean `symbol`"):
+        hitherto.merge_asof(frame, frame, on="ts", by="symbl")

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -92,6 +93,39 @@ def test_bad_arguments(shell, arguments, error_class):
     status, out, err = shell(*arguments)
     assert (status, out) == (1, "")
     assert err.startswith(f"[{error_class}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_script_in_another_encoding_is_named(shell, tmp_path, encoding):
+    (tmp_path / "a.sql").write_text("SELECT 1;", encoding)
+    assert "Save it as UTF-8" in shell("-f", tmp_path / "a.sql")[2]
+
+
+def test_a_statement_without_end_is_refused(shell_path):
+    with subprocess.Popen(["yes", "/* ;"], stdout=subprocess.PIPE) as endless:
+        done = subprocess.run([shell_path], stdin=endless.stdout, capture_output=True, timeout=120)
+    assert done.stderr.startswith(b"[LIMIT_EXCEEDED]")
+
+
+def test_a_long_statement_comes_through_a_pipe(shell):
+    script = f"SELECT length('{';' * 3_000_000}') n; SELECT 2 m;"
+    assert shell("--format", "csv", stdin=script) == (0, "n\n3000000\nm\n2\n", "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_half_written_file(shell_path, tmp_path, number):
+    sql = "COPY (SELECT id FROM range(1000000000000000) WHERE id % 1000003 = 0) TO 'out.csv'"
+    with subprocess.Popen([shell_path, "-e", sql], cwd=tmp_path) as process:
+        while not any(tmp_path.iterdir()) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(number)
+    assert (process.returncode, list(tmp_path.iterdir())) == (-number, [])
+
+
+def test_the_shells_options_may_follow_asof(shell, tmp_path):
+    (tmp_path / "a.csv").write_text("ts,n\n1,2\n")
+    files = [tmp_path / "a.csv"] * 2
+    assert shell("asof", *files, "--on", "ts", "--format", "csv", "--threads", "1") == (0, "ts,n_x,n_y\n1,2,2\n", "")
 
 
 def test_a_full_disk_is_an_error(shell_path):

@@ -171,6 +171,7 @@ static status drop_temporary_view(translator *t, const char *name, ast_query **o
 
 static status follow_call(translator *t, const CatalogCall *written, ast_query **out) {
     const recipe *steps = &RECIPES[written->kind_case];
+    /* The calls that have a recipe come as Words, or as a Name. */
     const ProtobufCMessage *message = &written->list_tables->base;
     const Words *words = message->descriptor == &words__descriptor ? written->list_tables
                                                                    : &(Words){.first = written->cache_table->name};

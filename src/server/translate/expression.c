@@ -1,3 +1,4 @@
+/* expression.c: a client's columns: names, calls, casts, windows, lambdas and subqueries. */
 #include "server/translate/translate.h"
 #include "sql/parse.h"
 

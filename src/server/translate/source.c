@@ -56,7 +56,8 @@ static status translate_sql(translator *t, const Relation *written, ast_statemen
         return fail(t->cx, ERR_CONNECT_INVALID_PLAN__SQL_COMMAND_EXPECTS_SQL_OR_WITH_RELATIONS, NOWHERE,
                     "This command needs SQL.");
     str sql = str_of_bytes(written->sql->text);
-    operation_note(t->r, OPERATION_STARTED, sql);
+    operation_note(t->r, OPERATION_STARTED,
+                   sql_may_hold_secret(sql.data) ? STR("(not shown: it may hold a password)") : sql);
     TRY(parsed(t, sql_parse_statement(t->cx, t->scope, sql, out)));
     TRY(translate_parameters(t, written->sql, parameters));
     if (out->kind == STATEMENT_QUERY) {

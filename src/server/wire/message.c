@@ -1,5 +1,7 @@
 #include "server/wire/message.h"
 
+#include "format/bytes.h"
+
 #include <arpa/inet.h>
 #include <stdlib.h>
 
@@ -56,17 +58,6 @@ packet *queue_pop(packet_queue *queue) {
 void queue_clear(packet_queue *queue) {
     while (queue->first)
         packet_release(queue_pop(queue));
-}
-
-static bool take_varint(str *rest, uint64_t *out) {
-    *out = 0;
-    for (size_t i = 0; i < rest->size && i * 7 < 64; i++) {
-        *out |= (uint64_t)(rest->data[i] & 0x7F) << (i * 7);
-        if (rest->data[i] & 0x80) continue;
-        *rest = str_slice(*rest, i + 1, rest->size);
-        return true;
-    }
-    return false;
 }
 
 /* `contents` has data only if the field is one with a length. */
