@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "catalog/delta/delta.h"
+#include "format/bytes.h"
 #include "format/file_list.h"
 #include "function/json/read.h"
 #include "function/json/to_json.h"
@@ -214,11 +215,9 @@ status warehouse_define(ctx *cx, arena *scope, const catalog_entry *entry, bool 
 static status remove_dropped(ctx *cx, str folder) {
     str_list entries = {0};
     TRY(path_list_folder(cx, &cx->scratch, folder, &entries));
-    for (size_t i = 0; i < entries.count; i++) {
-        str name = path_last_part(entries.items[i]);
-        if (str_equal(str_slice(name, 0, size_min(name.size, strlen(DROPPED_PREFIX))), STR(DROPPED_PREFIX)))
+    for (size_t i = 0; i < entries.count; i++)
+        if (starts_with(path_last_part(entries.items[i]), STR(DROPPED_PREFIX)))
             TRY(path_remove_tree(cx, entries.items[i]));
-    }
     return OK;
 }
 

@@ -1,4 +1,5 @@
-/* bytes.h: numbers in bytes. The take_ functions distrust their input, and give false if there is too little. */
+/* bytes.h: numbers and words in bytes. The take_ functions distrust their input, and give false if there is too little.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -17,6 +18,14 @@ static inline bool take_byte(str *from, uint8_t *out) {
     if (!take_bytes(from, 1, &taken)) return false;
     *out = (uint8_t)taken.data[0];
     return true;
+}
+
+static inline bool starts_with(str whole, str start) {
+    return whole.size >= start.size && str_equal(str_slice(whole, 0, start.size), start);
+}
+
+static inline bool take_prefix(str *from, const char *prefix) {
+    return starts_with(*from, str_of(prefix)) && take_bytes(from, strlen(prefix), &(str){0});
 }
 
 /* Bytes that follow their own 32-bit length. */

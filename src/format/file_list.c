@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/system.h"
+#include "format/bytes.h"
 #include "format/options.h"
 #include "value/temporal_parse.h"
 
@@ -69,10 +70,6 @@ static status add_path(search *s, str path, size_t base_size, size_t depth) {
     return OK;
 }
 
-static bool starts_with(str whole, str start) {
-    return whole.size >= start.size && str_equal(str_slice(whole, 0, start.size), start);
-}
-
 static status add_match(search *s, str path) {
     if (!s->base.data) return add_path(s, path, path.size, 0);
     if (!starts_with(path, s->base)) return fail_option(s->cx, s->request, "basePath", "the start of the path");
@@ -80,9 +77,7 @@ static status add_match(search *s, str path) {
 }
 
 str path_without_scheme(str path) {
-    const str schemes[] = {STR("file://"), STR("file:")};
-    for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (starts_with(path, schemes[i])) return str_slice(path, schemes[i].size, path.size);
+    if (take_prefix(&path, "file:")) take_prefix(&path, "//");
     return path;
 }
 
@@ -150,6 +145,8 @@ status list_files(ctx *cx, arena *scope, const file_request *request, file_list 
     TRY(read_time_limit(&s, "modifiedAfter", &s.modified_after));
     TRY(read_time_limit(&s, "modifiedBefore", &s.modified_before));
     if (option_find(request, "pathGlobFilter", &written)) TRY(str_copy(scope, written, &s.name_filter));
+    if (s.name_filter.data && strchr(s.name_filter.data, '{'))
+        return fail_unsupported(cx, request->at, "braces in pathGlobFilter; put them in the path");
     if (option_find(request, "basePath", &written)) s.base = path_without_scheme(written);
     TRY(option_boolean(cx, request, "recursiveFileLookup", &s.ignores_partitions));
     if (!option_find(request, "path", &written))

@@ -10,7 +10,8 @@ enum { INPUT_BYTES = 256 << 10, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 struct file_stream {
     const file *source;
     codec method;
-    uint64_t offset; /* of the first byte not yet read from the file */
+    const char *unread_method; /* the name of a compression that is not read, if the file has one */
+    uint64_t offset;           /* of the first byte not yet read from the file */
     char *buffer;
     str input;         /* the part of `buffer` not yet expanded */
     bool inside_frame; /* the file must not end here */
@@ -38,19 +39,23 @@ static const char *unread_compression(str path, const char start[MAGIC_BYTES]) {
     return str_is(extension, "lz4") ? "LZ4 in Hadoop's framing" : NULL;
 }
 
-static status find_codec(ctx *cx, const file *source, codec *out) {
+static status find_codec(ctx *cx, const file *source, file_stream *stream) {
+    codec method = CODEC_NONE;
     char start[MAGIC_BYTES] = {0};
     TRY(file_read(cx, source, 0, size_min(sizeof start, source->size), start));
-    *out = CODEC_NONE;
-    if (memcmp(start, "\x1f\x8b\x08", 3) == 0) *out = CODEC_GZIP;
-    if (memcmp(start, "\x28\xb5\x2f\xfd", 4) == 0) *out = CODEC_ZSTD;
-    if (memcmp(start, "\x50\x2a\x4d\x18", 4) == 0) *out = CODEC_ZSTD; /* a frame to skip, which pzstd starts with */
-    if (memcmp(start, "\x04\x22\x4d\x18", 4) == 0) *out = CODEC_LZ4_FRAME;
-    bool is_parquet = memcmp(start, "PAR1", 4) == 0; /* its name may tell how its pages are compressed */
-    const char *unread =
-        *out == CODEC_NONE && source->size && !is_parquet ? unread_compression(source->path, start) : NULL;
-    if (!unread) return OK;
-    return fail_file(cx, source->path, "it is compressed with %s. Only gzip, zstd and LZ4 frames are read", unread);
+    if (memcmp(start, "\x1f\x8b\x08", 3) == 0) method = CODEC_GZIP;
+    if (memcmp(start, "\x28\xb5\x2f\xfd", 4) == 0) method = CODEC_ZSTD;
+    if (memcmp(start, "\x50\x2a\x4d\x18", 4) == 0) method = CODEC_ZSTD; /* a frame to skip, which pzstd starts with */
+    if (memcmp(start, "\x04\x22\x4d\x18", 4) == 0) method = CODEC_LZ4_FRAME;
+    stream->method = method;
+    if (method == CODEC_NONE && source->size) stream->unread_method = unread_compression(source->path, start);
+    return OK;
+}
+
+status file_stream_refuse_unread(ctx *cx, const file_stream *stream) {
+    if (!stream->unread_method) return OK;
+    return fail_file(cx, stream->source->path, "it is compressed with %s. Only gzip, zstd and LZ4 frames are read",
+                     stream->unread_method);
 }
 
 bool file_stream_is_compressed(const file_stream *stream) {
@@ -77,7 +82,7 @@ status file_stream_open(ctx *cx, arena *scope, const file *source, file_stream *
     TRY(NEW(scope, stream, 1));
     *out = stream;
     stream->source = source;
-    TRY(find_codec(cx, source, &stream->method));
+    TRY(find_codec(cx, source, stream));
     if (stream->method == CODEC_NONE) return OK;
     TRY(ALLOCATE(scope, stream->buffer, INPUT_BYTES));
     TRY(arena_defer(scope, close_stream, stream));

@@ -126,6 +126,7 @@ static status refuse_format(ctx *cx, const char *action, const file_format *form
 static status open_listed(ctx *cx, arena *scope, const file_format *format, const file_request *request,
                           const file_list *files, table **out) {
     partition_list partitions;
+    TRY(refuse_duplicate_names(cx, request->schema, request->at));
     TRY(partitions_find(cx, scope, request, files, &partitions));
     file_request *stored;
     TRY(NEW(scope, stored, 1));

@@ -16,6 +16,17 @@ bool type_widens_to(type from, type to) {
     }
 }
 
+typedef struct merging {
+    ctx *cx;
+    arena *scope;
+    str path;    /* of the file being added */
+    bool widens; /* otherwise scalar types must agree, but for the digits of a decimal */
+    str column;
+} merging;
+
+/* Struct fields are matched by name, and new ones go last. */
+static status merge_types(merging *how, type known, type added, type *out);
+
 static bool may_become(const merging *how, type from, type to) {
     bool same_decimal_scale = from.id == TYPE_DECIMAL && from.scale == to.scale;
     return type_widens_to(from, to) && (how->widens || same_decimal_scale || from.id == TYPE_VOID);
@@ -45,7 +56,7 @@ static status merge_fields(merging *how, type known, type added, type *out) {
     return OK;
 }
 
-status merge_types(merging *how, type known, type added, type *out) {
+static status merge_types(merging *how, type known, type added, type *out) {
     *out = known;
     if (type_equal(known, added) || may_become(how, added, known)) return OK;
     if (type_is_nested(known) && known.id == added.id) return merge_fields(how, known, added, out);

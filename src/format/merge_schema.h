@@ -6,17 +6,6 @@
 /* Whether every value of one scalar type has an exact counterpart in the other, in range or not. */
 bool type_widens_to(type from, type to);
 
-typedef struct merging {
-    ctx *cx;
-    arena *scope;
-    str path;    /* of the file being added */
-    bool widens; /* otherwise scalar types must agree, but for the digits of a decimal */
-    str column;
-} merging;
-
-/* Struct fields are matched by name, and new ones go last. */
-MUST_USE status merge_types(merging *how, type known, type added, type *out);
-
 /* The request's schema if it has one. Otherwise Spark takes the first file's columns unless it is asked to merge, and
  * a bare path merges and widens. `rows` has a STRUCT for each file. */
 MUST_USE status choose_columns(ctx *cx, arena *scope, const file_request *request, str_list paths, const type *rows,

@@ -83,7 +83,6 @@ static status close_partition(ctx *cx, partition_writer *self) {
 }
 
 static status open_partition(ctx *cx, partition_writer *self, const batch *rows, size_t row) {
-    static const char special[] = "\"#%'*/:=?\\[]^{"; /* as Hive has it */
     arena *scope = self->open_scope;
     text folder = {.scope = scope};
     text_append(&folder, self->root);
@@ -95,9 +94,9 @@ static status open_partition(ctx *cx, partition_writer *self, const batch *rows,
         TRY(datum_copy(scope, column.type, &value, &self->values[i]));
         TRY(spell_value(cx, column, &value, &spelling));
         text_append_char(&folder, '/');
-        percent_encode(&folder, column.name, special);
+        percent_encode(&folder, column.name, PARTITION_ESCAPED);
         text_append_char(&folder, '=');
-        percent_encode(&folder, spelling, special);
+        percent_encode(&folder, spelling, PARTITION_ESCAPED);
     }
     str path;
     path_kind kind;

@@ -21,11 +21,20 @@ static bool starts_like(str value, const char *shape) {
     return true;
 }
 
+/* Such as 007, +4420 or 12e3, which would not be written back as they are. */
+static bool looks_like_code(str value) {
+    if (value.size && value.data[0] == '-') value = str_slice(value, 1, value.size);
+    if (value.size == 0) return false;
+    bool has_exponent = memchr(value.data, 'e', value.size) || memchr(value.data, 'E', value.size);
+    return value.data[0] == '+' || (value.data[0] == '0' && starts_like(value, "00")) ||
+           (has_exponent && !memchr(value.data, '.', value.size));
+}
+
 static bool infer_number(str value, bool is_careful, type *out) {
     int64_t integer;
     decimal_spelling digits;
     double real;
-    if (is_careful && starts_like(value, "00") && value.data[0] == '0') return false;
+    if (is_careful && looks_like_code(value)) return false;
     if (number_parse_integer(value, &integer)) {
         *out = type_of(integer == (int32_t)integer ? TYPE_INT : TYPE_BIGINT);
         return true;
@@ -43,7 +52,7 @@ static bool infer_number(str value, bool is_careful, type *out) {
     return value.size > 1 && ascii_is_digit(value.data[value.size - 2]) && number_parse_double(value, &real);
 }
 
-/* Being careful keeps 007 and 1d as text, which Spark reads as numbers. */
+/* Being careful keeps codes and 1d as text, which Spark reads as numbers. */
 static type infer_type(const ctx *cx, str value, bool is_careful) {
     type number;
     int32_t days;

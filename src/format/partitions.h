@@ -4,6 +4,7 @@
 #include "format/file_list.h"
 
 #define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+#define PARTITION_ESCAPED "\"#%'*/:=?\\[]^{" /* in the names of folders, as Hive has it */
 
 typedef struct partition_column {
     field field;

@@ -21,10 +21,11 @@ typedef struct binder {
     parameter_list parameters;
     const struct cte_scope *ctes;
     const struct open_view *views;
-    const struct clause *outer;  /* of the query around a subquery */
-    struct bound_frame *frame;   /* the DataFrame that is being bound */
-    catalog_entry *defined_view; /* a view that is to keep the temporary views that it reads */
-    const ast_query *stream;     /* a STREAM whose source is yet to be opened */
+    const struct clause *outer;         /* of the query around a subquery */
+    struct bound_frame *frame;          /* the DataFrame that is being bound */
+    catalog_entry *defined_view;        /* a view that is to keep the temporary views that it reads */
+    const catalog_entry *replaced_view; /* by the query, which would come to read itself if it read that */
+    const ast_query *stream;            /* a STREAM whose source is yet to be opened */
     size_t depth;
     bool sees_internal_functions; /* the SQL is the engine's own */
 } binder;

@@ -98,14 +98,23 @@ static status bind_view_query(binder *b, const catalog_entry *view, relation *ou
     binder inner = {.cx = b->cx, .scope = b->scope, .catalog = b->catalog, .views = &opened, .depth = b->depth};
     if (!b->occasion) b->occasion = next_serial(b->cx);
     inner.occasion = b->occasion;
+    inner.replaced_view = b->replaced_view;
     TRY(bind_query(&inner, definition.query, out));
     return view->processor ? bind_processor(&inner, view->processor, out) : OK;
 }
 
-static status bind_view(binder *b, const catalog_entry *view, span at, relation *out) {
+static bool is_same_entry(const catalog_entry *a, const catalog_entry *b) {
+    return a == b || (a->stored_at.size && str_equal(a->stored_at, b->stored_at));
+}
+
+static status refuse_cycle(const binder *b, const catalog_entry *entry, span at) {
+    bool is_cycle = b->replaced_view && is_same_entry(b->replaced_view, entry);
     for (const open_view *open = b->views; open; open = open->outer)
-        if (open->entry == view || (view->stored_at.size && str_equal(open->entry->stored_at, view->stored_at)))
-            return fail(b->cx, ERR_RECURSIVE_VIEW, at, "The view `%.*s` reads itself.", STR_ARGS(view->name));
+        is_cycle |= is_same_entry(open->entry, entry);
+    return is_cycle ? fail(b->cx, ERR_RECURSIVE_VIEW, at, "The view `%.*s` reads itself.", STR_ARGS(entry->name)) : OK;
+}
+
+static status bind_view(binder *b, const catalog_entry *view, span at, relation *out) {
     const settings *current = b->cx->settings;
     settings remembered = *current;
     remembered.ansi = view->bound_with.ansi;
@@ -126,6 +135,7 @@ static status bind_entry(binder *b, catalog_entry *entry, const ast_query *query
     span at = query->at;
     file_request request = entry->files;
     request.at = at;
+    TRY(refuse_cycle(b, entry, at));
     TRY(bind_time_travel(b, query, entry, &request));
     TRY(catalog_entry_hold(b->scope, entry));
     if (entry->kind == ENTRY_QUERY_VIEW) return bind_view(b, entry, at, out);

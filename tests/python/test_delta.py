@@ -417,3 +417,18 @@ def test_changes_that_spill_are_those_made_in_memory(tmp_path, files):
     with pytest.raises(hitherto.Error, match="MERGE_CARDINALITY_VIOLATION"):
         stored.sql(repeated)
     assert rows(stored, "SELECT * FROM t") == rows(in_memory, "SELECT * FROM t")
+
+
+def test_a_property_is_one_however_it_is_spelt(db):
+    db.sql("CREATE TABLE t (n INT) TBLPROPERTIES ('delta.appendonly' = 'true')")
+    assert rows(db, "SHOW TBLPROPERTIES t") == [("delta.appendOnly", "true")]
+    db.sql("ALTER TABLE t UNSET TBLPROPERTIES ('delta.APPENDONLY')")
+    assert rows(db, "SHOW TBLPROPERTIES t") == []
+
+
+def test_a_stored_view_is_not_replaced_by_one_that_reads_it(db):
+    db.sql("CREATE VIEW a AS SELECT 1 AS n")
+    db.sql("CREATE VIEW b AS SELECT * FROM a")
+    with pytest.raises(hitherto.Error, match="RECURSIVE_VIEW"):
+        db.sql("CREATE OR REPLACE VIEW a AS SELECT * FROM b")
+    assert rows(db, "SELECT * FROM b") == [(1,)]

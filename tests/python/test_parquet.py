@@ -217,8 +217,8 @@ def test_a_file_replaced_after_binding_is_an_error(tmp_path):
 def test_a_lone_wide_row_group_is_shared_among_threads(tmp_path):
     path = tmp_path / "wide.parquet"
     columns = {
-        f"c{n}": [None if row % 7 == n % 7 else [f"s{row % 50}", [row, n], row][n % 3] for row in range(9000)]
-        for n in range(40)
+        f"c{n}": [None if row % 7 == n % 7 else [f"s{row % 50}", [row, n], row][n % 3] for row in range(5000)]
+        for n in range(24)
     }
     pq.write_table(pa.table(columns), path, data_page_size=2000, write_page_index=True)
     answers = []

@@ -261,3 +261,24 @@ def test_other_formats_refuse_to_leave_corrupt_files_out(db, extension):
     assert db.sql(f"SELECT n FROM read_files('t.{extension}', {option} => false)").fetchall() == [(1,)]
     with pytest.raises(hitherto.Error, match=f"{option} for {extension}"):
         db.sql(f"SELECT n FROM read_files('t.{extension}', {option} => true)")
+
+
+@pytest.mark.parametrize("value", ["+4420", "-01", "12e3"])
+def test_a_code_in_a_folder_name_stays_text(db, value):
+    write(f"t/k={value}/a.parquet")
+    assert db.sql("SELECT k FROM 't'").fetchall() == [(value,)]
+
+
+@pytest.mark.parametrize(
+    ("option", "error"),
+    [("pathGlobFilter => '*.{parquet,pq}'", "braces"), ("schema => 'n INT, N INT'", "COLUMN_ALREADY_EXISTS")],
+)
+def test_options_that_would_mislead_are_refused(db, option, error):
+    write("t/a.parquet")
+    with pytest.raises(hitherto.Error, match=error):
+        db.sql(f"SELECT * FROM read_files('t', {option})")
+
+
+def test_a_row_of_nulls_is_read_back_from_csv(db):
+    db.sql("COPY (SELECT * FROM VALUES ('x', 1, 'y'), (NULL, NULL, NULL), ('z', 2, 'w') t(a, b, c)) TO 't.csv'")
+    assert db.sql("SELECT * FROM 't.csv'").fetchall() == [("x", 1, "y"), (None, None, None), ("z", 2, "w")]

@@ -38,10 +38,11 @@ static bool is_stored(const command_run *run) {
     return run->cx->settings->warehouse && !run->written->temporary;
 }
 
-static status define_query_view(const command_run *run, catalog_entry *entry) {
+static status define_query_view(const command_run *run, catalog_entry *entry, const catalog_entry *replaced) {
     plan *query;
     binder inner = *run->b;
     entry->kind = ENTRY_QUERY_VIEW;
+    inner.replaced_view = replaced;
     if (is_stored(run)) inner.defined_view = entry;
     TRY(bind_statement_query(&inner, run->written->query, &query));
     if (entry->kept_views.count)
@@ -244,7 +245,7 @@ static status create_view(const command_run *run, catalog_entry *entry, const ca
         return fail(run->cx, ERR_EXPECT_VIEW_NOT_TABLE__NO_ALTERNATIVE, written->at,
                     "`%.*s` is a table, which no view can replace. Drop it first.", STR_ARGS(replaced->name));
     if (written->query)
-        TRY(define_query_view(run, entry));
+        TRY(define_query_view(run, entry, replaced));
     else if (written->columns.count == 0 ||
              option_find(&(file_request){.options = written->options}, "path", &(str){0}))
         TRY(define_file_view(run, entry));

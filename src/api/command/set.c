@@ -1,5 +1,8 @@
 /* set.c: SET, RESET and SET TIME ZONE. */
 #include "api/command/command.h"
+#include "value/calendar.h"
+
+#include <stdlib.h>
 
 static status set(const command_run *run, option setting) {
     hitherto_connection *connection = run->result->connection;
@@ -29,6 +32,17 @@ status run_reset(const command_run *run) {
     return named.count ? setting_reset(run->cx, connection, named.items[0].name) : settings_init(run->cx, connection);
 }
 
+static status spell_offset(const command_run *run, int64_t microseconds, str *out) {
+    if (microseconds % MICROS_PER_SECOND)
+        return fail(run->cx, ERR_INVALID_CONF_VALUE__TIME_ZONE, run->written->value->at,
+                    "A zone's offset is a whole number of seconds.");
+    long long seconds = llabs(microseconds / MICROS_PER_SECOND);
+    TRY(str_format(run->scope, out, "%c%02lld:%02lld:%02lld", microseconds < 0 ? '-' : '+', seconds / SECONDS_PER_HOUR,
+                   seconds % SECONDS_PER_HOUR / SECONDS_PER_MINUTE, seconds % SECONDS_PER_MINUTE));
+    if (seconds % SECONDS_PER_MINUTE == 0) out->size -= strlen(":00");
+    return OK;
+}
+
 status run_set_time_zone(const command_run *run) {
     option setting = {.name = STR("spark.sql.session.timeZone")};
     TRY(answer_start(run, "key STRING, value STRING"));
@@ -43,11 +57,6 @@ status run_set_time_zone(const command_run *run) {
         return fail(run->cx, ERR_INVALID_CONF_VALUE__TIME_ZONE, run->written->value->at,
                     "A time zone is a quoted name, an interval, or LOCAL.");
     setting.value = zone.bytes;
-    if (t.id == TYPE_DAY_TIME) {
-        long long seconds = (zone.integer < 0 ? -(zone.integer / 1000000) : zone.integer / 1000000);
-        TRY(str_format(run->scope, &setting.value, "%c%02lld:%02lld:%02lld", zone.integer < 0 ? '-' : '+',
-                       seconds / 3600, seconds / 60 % 60, seconds % 60));
-        if (seconds % 60 == 0) setting.value.size -= strlen(":00");
-    }
+    if (t.id == TYPE_DAY_TIME) TRY(spell_offset(run, zone.integer, &setting.value));
     return set(run, setting);
 }

@@ -91,12 +91,13 @@ static status add_commit_info(const commit *c, action_list *out) {
 
 static status properties_change(arena *scope, option_list changes, option_list *properties) {
     for (size_t i = 0; i < changes.count; i++) {
+        option change = {property_spelling(changes.items[i].name), changes.items[i].value};
         size_t kept = 0;
         for (size_t j = 0; j < properties->count; j++)
-            if (!str_equal(properties->items[j].name, changes.items[i].name))
+            if (!str_equal(property_spelling(properties->items[j].name), change.name))
                 properties->items[kept++] = properties->items[j];
         properties->count = kept;
-        if (changes.items[i].value.data) TRY(PUSH(scope, properties, changes.items[i]));
+        if (change.value.data) TRY(PUSH(scope, properties, change));
     }
     return OK;
 }

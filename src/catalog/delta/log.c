@@ -2,6 +2,7 @@
 #include "catalog/delta/log.h"
 
 #include "base/percent.h"
+#include "format/bytes.h"
 #include "format/file_list.h"
 #include "value/number.h"
 
@@ -11,13 +12,6 @@ enum { VERSION_DIGITS = 20, PART_DIGITS = 10, UUID_CHARACTERS = 36 };
 
 status log_path(arena *scope, const delta_table *source, int64_t version, const char *ending, str *out) {
     return str_format(scope, out, "%s/%020" PRId64 "%s", source->state->log_folder.data, version, ending);
-}
-
-static bool take_word(str *name, const char *word) {
-    str wanted = str_of(word);
-    if (name->size < wanted.size || !str_equal(str_slice(*name, 0, wanted.size), wanted)) return false;
-    *name = str_slice(*name, wanted.size, name->size);
-    return true;
 }
 
 static bool take_number(str *name, size_t digits, int64_t *out) {
@@ -30,13 +24,13 @@ static bool take_number(str *name, size_t digits, int64_t *out) {
 /* By what follows the version in its name. False if it is no checkpoint. */
 static bool count_checkpoint_parts(str rest, int64_t *count) {
     *count = 1;
-    if (!take_word(&rest, ".checkpoint.")) return false;
+    if (!take_prefix(&rest, ".checkpoint.")) return false;
     if (str_equal(rest, STR("parquet"))) return true;
     str after_uuid = str_slice(rest, size_min(UUID_CHARACTERS, rest.size), rest.size);
     if (str_equal(after_uuid, STR(".parquet")) || str_equal(after_uuid, STR(".json"))) return true;
     int64_t part;
-    return take_number(&rest, PART_DIGITS, &part) && take_word(&rest, ".") && take_number(&rest, PART_DIGITS, count) &&
-           str_equal(rest, STR(".parquet")) && part >= 1 && part <= *count;
+    return take_number(&rest, PART_DIGITS, &part) && take_prefix(&rest, ".") &&
+           take_number(&rest, PART_DIGITS, count) && str_equal(rest, STR(".parquet")) && part >= 1 && part <= *count;
 }
 
 static bool split_name(str path, int64_t *version, str *rest) {
@@ -75,7 +69,7 @@ status log_list(ctx *cx, arena *scope, const delta_table *source, int64_t last_v
         if (str_equal(rest, STR(".json"))) TRY(PUSH(scope, &out->commits, version));
         if (version > last_version || version == out->checkpoint_version || !count_checkpoint_parts(rest, &count))
             continue;
-        if (count == 1 || take_word(&rest, ".checkpoint.0000000001."))
+        if (count == 1 || take_prefix(&rest, ".checkpoint.0000000001."))
             TRY(gather_checkpoint(scope, paths, i, version, count, out));
     }
     return OK;

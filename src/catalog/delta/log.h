@@ -71,6 +71,7 @@ MUST_USE status checkpoint_write(ctx *cx, arena *scope, delta_table *source);
 MUST_USE status protocol_check_read(ctx *cx, const delta_table *source);
 bool protocol_may_shred(const delta_protocol *protocol);
 bool property_is_true(const delta_metadata *metadata, const char *name);
+str property_spelling(str name); /* in the case that other readers expect, for those that we act on */
 MUST_USE status properties_check(ctx *cx, option_list properties);
 
 /* Raises the protocol as far as the metadata needs. */

@@ -142,6 +142,15 @@ status delta_retention(ctx *cx, const delta_metadata *metadata, int64_t *millise
     return written.data ? parse_duration(cx, written, milliseconds) : OK;
 }
 
+str property_spelling(str name) {
+    static const char *const known[] = {"delta.appendOnly", "delta.checkpointInterval",
+                                        "delta.deletedFileRetentionDuration", "delta.enableVariantShredding",
+                                        "delta.logRetentionDuration"};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (str_is(name, known[i])) return str_of(known[i]);
+    return name;
+}
+
 /* One that only turns something off asks nothing of us. */
 static status check_property(ctx *cx, option property) {
     str name = property.name, value = property.value;

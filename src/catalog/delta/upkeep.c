@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "catalog/delta/log.h"
 #include "catalog/row_changes.h"
+#include "format/bytes.h"
 
 enum { SMALL_FILE_BYTES = 64 << 20 };
 
@@ -105,7 +106,7 @@ static bool is_writer_made(str name) {
     bool is_hidden = name.data[0] == '.';
     str extension = path_take_extension(&name);
     if (is_hidden) return str_is(extension, "tmp");
-    if (str_is(extension, "bin")) return strncmp(name.data, "deletion_vector_", strlen("deletion_vector_")) == 0;
+    if (str_is(extension, "bin")) return starts_with(name, STR("deletion_vector_"));
     return name.data[0] != '_' && str_is(extension, "parquet");
 }
 

@@ -7,6 +7,7 @@
 #include "catalog/delta/log.h"
 #include "column/key_table.h"
 #include "format/parquet/parquet.h"
+#include "format/partitions.h"
 
 /* A change to one row rewrites its file, so files stay modest. Partitions take as many rows as fit in memory. */
 enum { PARTITIONED_PART_ROWS = 1 << 25, MOST_HELD_BYTES = 128 << 20, MOST_FOLDER_NAME_BYTES = 200 };
@@ -24,7 +25,6 @@ struct delta_writer {
     /* Of rows that come a batch at a time. */
     keeper held;
     file_part part;
-    size_t held_bytes;
 };
 
 static status check_not_null(ctx *cx, const delta_metadata *metadata, const batch *rows) {
@@ -44,11 +44,10 @@ static status name_folder(ctx *cx, const delta_writer *writer, const batch *rows
         TRY(partition_value_write(cx, folder->scope, stored, &value, &partition.value));
         TRY(PUSH(folder->scope, &out->partition_values, partition));
         size_t start = folder->size;
-        const char *special = "\"#%'*/:=?\\{[]^";
         bool would_be_hidden = stored.name.size && strchr("_.", stored.name.data[0]);
-        percent_encode(folder, stored.name, would_be_hidden ? "_./%=" : special);
+        percent_encode(folder, stored.name, would_be_hidden ? "_./%=" : PARTITION_ESCAPED);
         text_append_char(folder, '=');
-        percent_encode(folder, value.is_null ? STR("__HIVE_DEFAULT_PARTITION__") : partition.value, special);
+        percent_encode(folder, value.is_null ? STR(NULL_PARTITION) : partition.value, PARTITION_ESCAPED);
         text_append_char(folder, '/');
         if (folder->size - start > MOST_FOLDER_NAME_BYTES) folder->size = start;
     }
@@ -278,22 +277,17 @@ static status write_held(ctx *cx, delta_writer *writer) {
     arena_free(writer->held.scope);
     writer->held = (keeper){.scope = writer->held.scope};
     writer->part = (file_part){0};
-    writer->held_bytes = 0;
     return OK;
 }
 
 status delta_writer_add(ctx *cx, delta_writer *writer, const batch *rows) {
     if (rows->count == 0) return OK;
-    memory *budget = cx->runtime->budget;
-    size_t before = memory_used(budget);
     batch kept;
     TRY(check_not_null(cx, writer->metadata, rows));
     TRY(batch_keep(&writer->held, rows, &kept));
-    TRY(PUSH(writer->held.scope, &writer->part.batches, kept));
-    writer->part.row_count += kept.count;
-    writer->held_bytes += size_max(memory_used(budget), before) - before;
+    TRY(file_part_add(writer->held.scope, &writer->part, kept));
     bool is_full = writer->part.row_count >= writer->base.part_rows ||
-                   writer->held_bytes >= size_min(MOST_HELD_BYTES, memory_limit(budget) / 8);
+                   arena_bytes(writer->held.scope) >= size_min(MOST_HELD_BYTES, memory_limit(cx->runtime->budget) / 8);
     return is_full ? write_held(cx, writer) : OK;
 }
 

@@ -11,6 +11,7 @@ typedef struct csv_writer {
     line_writer base;
     char separator, escape; /* the second goes before a quote inside quotes, and before itself */
     str null_text;
+    size_t marked_column;             /* its cell is quoted in a row that would otherwise be empty */
     bool needs_quotes[UINT8_MAX + 1]; /* for each byte */
 } csv_writer;
 
@@ -130,6 +131,20 @@ static inline char *make_room(text *out, size_t size) {
     return out->data + out->size;
 }
 
+/* Readers pass over a row of nothing but separators. */
+static char *mark_empty_row(const csv_writer *writer, char *row, size_t width) {
+    memset(row, writer->separator, width + 2);
+    memset(row + writer->marked_column, '"', 2);
+    return row + width + 2;
+}
+
+/* Two quotes are NULL to a column that holds no strings. */
+static size_t choose_marked_column(field_list columns) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.items[i].type.id != TYPE_STRING) return i;
+    return 0;
+}
+
 static status write_row(ctx *cx, const line_writer *self, const batch *rows, size_t row, void *column_states,
                         text *out) {
     (void)cx;
@@ -147,7 +162,7 @@ static status write_row(ctx *cx, const line_writer *self, const batch *rows, siz
         *end = separator;
         to = end + 1;
     }
-    if (to == out->data + start + 1) to = stpcpy(to - 1, "\"\"") + 1; /* readers skip blank lines */
+    if (to == out->data + start + width) to = mark_empty_row(writer, to - width, width);
     to[-1] = '\n';
     out->size = (size_t)(to - out->data);
     return OK;
@@ -197,6 +212,7 @@ status csv_create_writer(ctx *cx, arena *scope, const file_request *request, new
     csv_writer *writer;
     TRY(NEW(scope, writer, 1));
     writer->base = (line_writer){.column_state_size = sizeof(recent_second), .write_row = write_row};
+    writer->marked_column = choose_marked_column(request->schema);
     *out = &writer->base.base;
     TRY(line_writer_start(cx, request, target, &writer->base));
     bool has_header = true;

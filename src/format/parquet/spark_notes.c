@@ -1,6 +1,7 @@
 #include "format/parquet/spark_notes.h"
 
 #include "sql/parse.h"
+#include "value/json/write.h"
 
 #define SCHEMA_PROPERTY "org.apache.spark.sql.parquet.row.metadata"
 
@@ -80,17 +81,6 @@ static status list_types(arena *scope, str json, notes *out) {
     return OK;
 }
 
-static void write_name(text *out, str name) {
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        if (c == '"' || c == '\\') text_append_char(out, '\\');
-        if ((uint8_t)c < ' ')
-            text_format(out, "\\u%04X", (unsigned)c);
-        else
-            text_append_char(out, c);
-    }
-}
-
 static bool refines(type noted, type stored) {
     if (noted.id == TYPE_YEAR_MONTH) return stored.id == TYPE_INT;
     if (noted.id == TYPE_DAY_TIME) return stored.id == TYPE_BIGINT;
@@ -128,9 +118,9 @@ static status refine(ctx *cx, notes *all, str name, parquet_node *node) {
     if (type_is_nested(node->type) || all->next == all->types.count) return OK;
     noted_type noted = all->types.items[all->next++];
     text escaped = {.scope = &cx->scratch};
-    write_name(&escaped, name);
+    json_write_string(&escaped, name);
     TRY(text_finish(&escaped, &name));
-    return str_equal(name, noted.name) ? refine_leaf(cx, noted, &node->type) : OK;
+    return str_equal(str_slice(name, 1, name.size - 1), noted.name) ? refine_leaf(cx, noted, &node->type) : OK;
 }
 
 status spark_notes_apply(ctx *cx, parquet_file *parquet) {
@@ -165,9 +155,9 @@ void spark_type_write(text *out, type t) {
     } else if (t.id == TYPE_STRUCT) {
         text_append_word(out, "{\"type\":\"struct\",\"fields\":[");
         for (size_t i = 0; i < t.field_count; i++) {
-            text_append_word(out, i ? ",{\"name\":\"" : "{\"name\":\"");
-            write_name(out, t.fields[i].name);
-            text_append_word(out, "\",\"type\":");
+            text_append_word(out, i ? ",{\"name\":" : "{\"name\":");
+            json_write_string(out, t.fields[i].name);
+            text_append_word(out, ",\"type\":");
             spark_type_write(out, type_child(t, i));
             text_append_word(out, ",\"nullable\":true,\"metadata\":{}}");
         }

@@ -24,6 +24,7 @@ status text_stream_open(ctx *cx, arena *scope, str path, str encoding, text_stre
     stream->converted.scope = scope;
     TRY(file_open(cx, scope, path, &stream->source));
     TRY(file_stream_open(cx, scope, stream->source, &stream->bytes));
+    TRY(file_stream_refuse_unread(cx, stream->bytes));
     if (encoding.size == 0 || str_is(encoding, "UTF-8")) return OK;
     TRY(charset_open(scope, encoding.data, "UTF-8", &stream->converter));
     if (!stream->converter)
