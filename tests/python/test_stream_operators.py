@@ -1,5 +1,8 @@
 """When the stateful operators give their rows, what they keep, and what they refuse."""
 
+import itertools
+import random
+
 import pyarrow
 import pytest
 from streaming import Collected, refused
@@ -56,6 +59,26 @@ def test_a_late_row_can_join_two_sessions(live):
     sessions = live(f"SELECT collect_list(v) FROM {STREAM.format('t', 10)} GROUP BY k, session_window(ts, '3 seconds')")
     assert sessions.push("t", 1, 7) == sessions.push("t", 4) == sessions.push("t", 19) == []
     assert sessions.push("t", 20) == [([1, 7, 4],)]
+
+
+def test_sessions_form_from_rows_in_any_order(live):
+    seconds = random.Random(1).sample(range(3000), 900)
+    sessions = live("SELECT min(v), max(v) FROM STREAM t GROUP BY k, session_window(ts, '3 seconds')", "complete")
+    sessions.push("t", *((key, second) for second in seconds[:500] for key in "ab"))
+    found = sessions.push("t", *((key, second) for second in seconds[500:] for key in "ab"))
+    gaps = [(before, after) for before, after in itertools.pairwise(sorted(seconds)) if after - before > 3]
+    ends, starts = zip(*gaps, strict=True)
+    assert sorted(found) == sorted(2 * list(zip((min(seconds), *starts), (*ends, max(seconds)), strict=True)))
+
+
+def test_waiting_trades_leave_in_order_of_their_tolerance(live):
+    trades = STREAM.format("t", 1000)
+    joined = live(f"""SELECT t.v FROM {trades} LEFT ASOF JOIN {Q}
+                      MATCH_CONDITION (t.ts <= q.ts) TOLERANCE INTERVAL 200 SECONDS ON t.k = q.k""")
+    seconds = random.Random(1).sample(range(100), 100)
+    assert joined.push("q", ("b", 100)) == joined.push("t", *seconds[:50]) == joined.push("t", *seconds[50:]) == []
+    for first in range(0, 100, 10):
+        assert sorted(joined.push("q", ("b", first + 209))) == [(second,) for second in range(first, first + 10)]
 
 
 def test_a_key_is_forgotten_after_the_delay(live):

@@ -74,6 +74,7 @@ static status admit_closing_groups(ctx *cx, keyed_state *groups, const keyed_row
             TRY(keyed_admit(cx, groups, rows, i, row));
             TRY(keyed_set_deadline(cx, groups, CLOSING, id, time));
         }
+        TRY(check_interrupt(cx));
     }
     return OK;
 }

@@ -21,6 +21,7 @@ enum { HISTORY_SHRINKS, PARKED_ROW_IS_FINAL, EARLIEST_PARKED_TIME };
 typedef struct asof_key {
     held_rows history; /* right rows, by time */
     held_rows parked;  /* left rows, by the right watermark at which their match is final */
+    size_t unsorted;   /* so many of the last of those, until the end of the step that parks them */
 } asof_key;
 
 typedef struct stream_asof {

@@ -58,7 +58,10 @@ static status park_row(ctx *cx, const stream_asof *op, const joined_rows *joined
     held_row parked = {until};
     TRY(hold_row(keyed_arena(cx, keyed), joined->rows, op->base.inputs[LEFT_INPUT].operands.count, row,
                  &parked.values));
-    TRY(held_rows_insert(keyed_arena(cx, keyed), &asof_key_of(op, id)->parked, parked));
+    asof_key *key = asof_key_of(op, id);
+    if (key->unsorted > 0 || (key->parked.count > 0 && until < key->parked.items[key->parked.count - 1].rank))
+        key->unsorted++;
+    TRY(PUSH(keyed_arena(cx, keyed), &key->parked, parked));
     int64_t earliest;
     if (deadlines_find(&keyed->due[EARLIEST_PARKED_TIME], id, &earliest) && earliest <= joined->times[row]) return OK;
     return keyed_set_deadline(cx, keyed, EARLIEST_PARKED_TIME, id, joined->times[row]);
@@ -96,14 +99,19 @@ status park_open_matches(const operator_step *in, const stream_asof *op, flow **
     row_store all;
     batch_list final = {0};
     TRY(store_collect(in->cx, in->scope, *joined, &all));
-    for (size_t i = 0; i < all.batches.count; i++)
+    for (size_t i = 0; i < all.batches.count; i++) {
         TRY(keep_final_rows(in, op, all.batches.items[i], &final));
+        TRY(check_interrupt(in->cx));
+    }
     return flow_of_batches(in, final, joined);
 }
 
 status schedule_parked(ctx *cx, const stream_asof *op, uint32_t id) {
     keyed_state *keyed = op->base.keyed;
-    held_rows parked = asof_key_of(op, id)->parked;
+    asof_key *key = asof_key_of(op, id);
+    held_rows parked = key->parked;
+    if (key->unsorted > 0) TRY(held_rows_sort(cx, parked, parked.count - key->unsorted));
+    key->unsorted = 0;
     if (parked.count) return keyed_set_deadline(cx, keyed, PARKED_ROW_IS_FINAL, id, parked.items[0].rank);
     deadlines_clear(&keyed->due[PARKED_ROW_IS_FINAL], id);
     deadlines_clear(&keyed->due[EARLIEST_PARKED_TIME], id);

@@ -43,6 +43,7 @@ static status step_deduplication(const operator_step *in, stream_operator *self,
         arena_mark mark = arena_save(&in->cx->scratch);
         TRY(pass_first_rows(in, op, &arrived, i, &passed));
         arena_rewind(&in->cx->scratch, mark);
+        TRY(check_interrupt(in->cx));
     }
     /* Keys outlive the end of the input, which a restart may take up again. */
     while (input->watermark != FINAL_WATERMARK && keyed_take_due(self->keyed, EXPIRY, input->watermark, &expired))

@@ -1,5 +1,7 @@
 #include "stream/operator/held_rows.h"
 
+#include "base/sorting.h"
+
 static bool points_elsewhere(type t) {
     return type_is_nested(t) || type_storage(t) == STORE_BYTES;
 }
@@ -32,6 +34,20 @@ status held_rows_insert(arena *scope, held_rows *list, held_row added) {
         list->items[place] = list->items[place - 1];
     list->items[place] = added;
     return OK;
+}
+
+static int compare_ranks(const void *first, const void *second, void *unused) {
+    (void)unused;
+    const held_row *a = first, *b = second;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+status held_rows_sort(ctx *cx, held_rows list, size_t in_order) {
+    int64_t least = INT64_MAX;
+    for (size_t i = in_order; i < list.count; i++)
+        least = int64_min(least, list.items[i].rank);
+    size_t first = held_rows_count_through((held_rows){list.items, in_order}, least);
+    return sort_items(cx, list.items + first, list.count - first, sizeof *list.items, compare_ranks, NULL);
 }
 
 size_t held_rows_count_through(held_rows list, int64_t rank) {
@@ -87,6 +103,7 @@ status held_rows_to_batches(const operator_step *in, const operator_input *input
         }
         if (input->has_time) TRY(event_times(in->scope, &next.rows.columns[input->time_column], &next.times));
         TRY(PUSH(in->scope, out, next));
+        TRY(check_interrupt(in->cx));
     }
     return OK;
 }

@@ -19,6 +19,9 @@ MUST_USE status hold_column(arena *scope, const vector *values, size_t position,
 /* Goes after any rows of its rank. It is quick if few rank higher. */
 MUST_USE status held_rows_insert(arena *scope, held_rows *list, held_row added);
 
+/* For a list that is not empty, and of which so many leading rows are known to be in order. */
+MUST_USE status held_rows_sort(ctx *cx, held_rows list, size_t in_order);
+
 size_t held_rows_count_through(held_rows list, int64_t rank);
 void held_rows_drop_first(held_rows *list, size_t count);
 MUST_USE status held_rows_append(arena *scope, held_rows *to, held_rows from, size_t first, size_t end);

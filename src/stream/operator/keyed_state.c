@@ -167,6 +167,7 @@ status keyed_meet(const operator_step *in, keyed_state *state, const keyed_rows 
             if (!state->keys[id]) TRY(keyed_admit(in->cx, state, rows, i, firsts[j]));
             TRY(list_as_met(in->scope, state, id, met));
         }
+        TRY(check_interrupt(in->cx));
     }
     return OK;
 }

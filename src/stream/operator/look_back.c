@@ -174,6 +174,7 @@ static status keep_reachable(const operator_step *in, const stream_window *op, c
             walk *back = &walks[places[rows->ids[i][row]]];
             if (!back->is_over) TRY(walk_past(in, op, (walked_row){&added->rows, row, {added->times[row]}}, back));
         }
+        TRY(check_interrupt(in->cx));
     }
     bool forgets = forgets_partitions(op);
     for (size_t i = 0; i < met.count; i++) {

@@ -7,6 +7,7 @@
 #include "stream/operator/keyed_state.h"
 
 enum { FIRST_END };
+enum { MOST_SESSIONS_PASSED = 16 };
 
 typedef struct session {
     int64_t start, end; /* as their columns store them */
@@ -38,33 +39,92 @@ static status absorb_session(arena *scope, session *into, session from) {
     return held_rows_append(scope, &into->rows, fewer, 0, fewer.count);
 }
 
-static status add_row(arena *scope, session_list *all, int64_t start, int64_t end, held_row row) {
+/* Merges it with those that it touches. It is quick if few are later. */
+static status add_session(arena *scope, session_list *all, session added, session **out) {
     size_t after = all->count;
-    while (after > 0 && all->items[after - 1].start > end)
+    while (after > 0 && all->items[after - 1].start > added.end)
         after--;
-    size_t first = after;
-    session joined = {start, end};
-    while (first > 0 && all->items[first - 1].end >= start)
-        TRY(absorb_session(scope, &joined, all->items[--first]));
-    TRY(PUSH(scope, &joined.rows, row));
-    size_t later = all->count - after;
-    if (first == after) TRY(PUSH(scope, all, joined));
+    size_t first = after, later = all->count - after;
+    while (first > 0 && all->items[first - 1].end >= added.start)
+        TRY(absorb_session(scope, &added, all->items[--first]));
+    if (first == after) TRY(PUSH(scope, all, added));
     memmove(all->items + first + 1, all->items + after, later * sizeof *all->items);
-    all->items[first] = joined;
+    all->items[first] = added;
     all->count = first + 1 + later;
+    *out = &all->items[first];
     return OK;
 }
 
-static status add_batch(ctx *cx, sessions *op, const batch *rows, const uint32_t *ids) {
+typedef struct new_row {
+    uint32_t id;
+    int64_t start, end;
+    held_row held;
+} new_row;
+
+typedef LIST(new_row) new_row_list;
+
+static status add_row(arena *scope, session_list *all, const new_row *row) {
+    session *home;
+    TRY(add_session(scope, all, (session){row->start, row->end}, &home));
+    return PUSH(scope, &home->rows, row->held);
+}
+
+static bool is_straggler(const session_list *all, const new_row *row) {
+    return all->count > MOST_SESSIONS_PASSED && all->items[all->count - MOST_SESSIONS_PASSED].start > row->end;
+}
+
+static status add_batch(ctx *cx, sessions *op, const batch *rows, const uint32_t *ids, new_row_list *stragglers) {
     keyed_state *keyed = op->base.keyed;
     for (size_t row = 0; row < rows->count; row++) {
-        held_row added = {op->rows_seen++};
-        TRY(hold_row(keyed_arena(cx, keyed), rows, rows->width, row, &added.values));
-        TRY(add_row(keyed_arena(cx, keyed), keyed_slot(keyed, 0, ids[row]),
-                    added.values[op->bounds.items[SESSION_START]].integer,
-                    added.values[op->bounds.items[SESSION_END]].integer, added));
+        new_row next = {ids[row], .held.rank = op->rows_seen++};
+        TRY(hold_row(keyed_arena(cx, keyed), rows, rows->width, row, &next.held.values));
+        next.start = next.held.values[op->bounds.items[SESSION_START]].integer;
+        next.end = next.held.values[op->bounds.items[SESSION_END]].integer;
+        session_list *all = keyed_slot(keyed, 0, next.id);
+        TRY(is_straggler(all, &next) ? PUSH(&cx->scratch, stragglers, next)
+                                     : add_row(keyed_arena(cx, keyed), all, &next));
     }
     return check_interrupt(cx);
+}
+
+static int compare_new_rows(const void *first, const void *second, void *unused) {
+    (void)unused;
+    const new_row *a = first, *b = second;
+    if (a->id != b->id) return a->id < b->id ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Takes off the sessions that start after the first of the rows, and puts both back in order of time. */
+static status merge_stragglers(ctx *cx, arena *scope, session_list *all, const new_row *rows, size_t count) {
+    session_list later = {0}; /* latest first */
+    while (all->count > 0 && all->items[all->count - 1].start > rows[0].start)
+        TRY(PUSH(&cx->scratch, &later, all->items[--all->count]));
+    for (size_t next = 0; next < count || later.count > 0;) {
+        if (next == count || (later.count > 0 && later.items[later.count - 1].start < rows[next].start))
+            TRY(add_session(scope, all, later.items[--later.count], &(session *){NULL}));
+        else
+            TRY(add_row(scope, all, &rows[next++]));
+    }
+    return check_interrupt(cx);
+}
+
+/* Rows that belong far back among their key's sessions go in together, or unsorted input would take quadratic time. */
+static status add_rows(ctx *cx, sessions *op, const keyed_rows *rows) {
+    keyed_state *keyed = op->base.keyed;
+    arena_mark mark = arena_save(&cx->scratch);
+    new_row_list stragglers = {0};
+    for (size_t i = 0; i < rows->batches.count; i++)
+        TRY(add_batch(cx, op, &rows->batches.items[i].rows, rows->ids[i], &stragglers));
+    new_row *sorted = stragglers.items;
+    if (sorted) TRY(sort_items(cx, sorted, stragglers.count, sizeof *sorted, compare_new_rows, NULL));
+    for (size_t first = 0, end = 0; first < stragglers.count; first = end) {
+        while (end < stragglers.count && sorted[end].id == sorted[first].id)
+            end++;
+        TRY(merge_stragglers(cx, keyed_arena(cx, keyed), keyed_slot(keyed, 0, sorted[first].id), sorted + first,
+                             end - first));
+    }
+    arena_rewind(&cx->scratch, mark);
+    return OK;
 }
 
 static status absorb_rows(const operator_step *in, stream_operator *self) {
@@ -74,8 +134,7 @@ static status absorb_rows(const operator_step *in, stream_operator *self) {
     TRY(keyed_number(in, self->keyed, 0, self->inputs[0].batches, &rows));
     keyed_start_visit(self->keyed);
     TRY(keyed_meet(in, self->keyed, &rows, &met));
-    for (size_t i = 0; i < rows.batches.count; i++)
-        TRY(add_batch(in->cx, op, &rows.batches.items[i].rows, rows.ids[i]));
+    TRY(add_rows(in->cx, op, &rows));
     for (size_t i = 0; i < met.count; i++) {
         const session_list *all = keyed_slot(self->keyed, 0, met.items[i]);
         TRY(keyed_set_deadline(in->cx, self->keyed, FIRST_END, met.items[i], closing_time(op, all->items)));
@@ -83,14 +142,9 @@ static status absorb_rows(const operator_step *in, stream_operator *self) {
     return OK;
 }
 
-static int compare_ranks(const void *first, const void *second, void *unused) {
-    (void)unused;
-    return ((const held_row *)first)->rank < ((const held_row *)second)->rank ? -1 : 1;
-}
-
 static status give_session(ctx *cx, arena *scope, const sessions *op, const session *over, held_rows *out) {
     held_rows rows = over->rows;
-    TRY(sort_items(cx, rows.items, rows.count, sizeof *rows.items, compare_ranks, NULL));
+    TRY(held_rows_sort(cx, rows, 0));
     for (size_t i = 0; i < rows.count; i++) {
         rows.items[i].values[op->bounds.items[SESSION_START]].integer = over->start;
         rows.items[i].values[op->bounds.items[SESSION_END]].integer = over->end;

@@ -97,6 +97,7 @@ static status hold(ctx *cx, waiting_rows *self, const timed_batch *rows) {
     time_range range = range_of(cx, rows);
     chunk added = {.held.lane = rows->lane, .arrival = self->arrivals++, .latest = range.max};
     arena_mark mark = arena_save(&cx->scratch);
+    TRY(check_interrupt(cx));
     TRY(block_with_room(self, &added.home));
     block *home = added.home;
     TRY(batch_unstable(&cx->scratch, &rows->rows, &added.held.rows));
