@@ -86,6 +86,11 @@ char *test_query(hitherto_connection *connection, const char *sql, bool sort_row
     return answer;
 }
 
+size_t test_draw(uint64_t *state, size_t bound) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (size_t)(*state >> 33) % bound;
+}
+
 bool test_expect(const char *label, const char *expected, const char *got) {
     bool same = strcmp(expected, got) == 0;
     passed += same;

@@ -4,6 +4,7 @@
 #include "hitherto.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A connection in UTC, with "key=value" settings that have spaces between them. */
 hitherto_connection *test_connect(const char *settings);
@@ -13,6 +14,9 @@ hitherto_connection *test_connect(const char *settings);
 char *test_query(hitherto_connection *connection, const char *sql, bool sort_rows, char **message);
 
 char *test_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A number below `bound` from a seeded sequence, which is the same everywhere. */
+size_t test_draw(uint64_t *state, size_t bound);
 
 /* Counts a check, and prints it if `got` is not `expected`. */
 bool test_expect(const char *label, const char *expected, const char *got);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 12, QUERIES_IN_ROUND = 10, SMALL_ROWS = 90, LARGE_ROWS = 9000, NONE = -1000000, UNBOUNDED = 1000000 };
+enum { ROUNDS = 16, QUERIES_IN_ROUND = 14, SMALL_ROWS = 90, LARGE_ROWS = 9000, NONE = -1000000, UNBOUNDED = 1000000 };
 
 static const char *const modes[] = {
     "",
@@ -19,24 +19,38 @@ typedef struct row {
     int id, key, time, value; /* the value may be NONE */
 } row;
 
-typedef enum function { SUM, MINIMUM, LAST, COLLECTED, LAG, COUNTER_DIFF, RANK, FUNCTION_COUNT } function;
+typedef enum function {
+    SUM,
+    REAL_SUM,
+    COUNT,
+    MINIMUM,
+    MAXIMUM,
+    LAST,
+    COLLECTED,
+    LAG,
+    LEAD,
+    COUNTER_DIFF,
+    RANK,
+    FUNCTION_COUNT
+} function;
 
 static const char *const calls[] = {
-    "sum(v)", "min(lpad(v, 12, '0'))", "last(v) IGNORE NULLS", "collect_list(v)", "lag(v, 2)", "counter_diff(v)",
-    "rank()",
+    "sum(v)",         "sum(double(v))",       "count(v)",        "min(lpad(v, 12, '0'))",
+    "max(bigint(v))", "last(v) IGNORE NULLS", "collect_list(v)", "lag(v, 2)",
+    "lead(v, 4)",     "counter_diff(v)",      "rank()",
 };
 
 typedef struct window {
     function called;
     bool is_range;
     int start, end; /* offsets from the row */
+    bool is_partitioned, is_ordered;
 } window;
 
 static uint64_t state;
 
 static int below(int bound) {
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (int)((state >> 33) % (uint64_t)bound);
+    return (int)test_draw(&state, (size_t)bound);
 }
 
 static int compare_rows(const void *first, const void *second) {
@@ -46,11 +60,11 @@ static int compare_rows(const void *first, const void *second) {
 }
 
 /* Times rise strictly, rise with ties, rise until the last row, or are shuffled. */
-static void create_table(hitherto_connection *connection, row *rows, int count, int disorder) {
+static void create_table(hitherto_connection *connection, row *rows, int count, int keys, int disorder) {
     char *sql;
     size_t size;
     FILE *out = open_memstream(&sql, &size);
-    int keys = 1 + below(4), time = 0;
+    int time = 0;
     fputs("CREATE TABLE t AS SELECT id, k, ts, int(v) AS v FROM VALUES ", out);
     for (int i = 0; i < count; i++) {
         time += (disorder != 1) + below(2);
@@ -68,14 +82,14 @@ static void create_table(hitherto_connection *connection, row *rows, int count, 
 
 static int fold(function called, int result, int value) {
     if (value == NONE) return result;
-    if (called == COLLECTED) return result + 1;
+    if (called == COLLECTED || called == COUNT) return result + 1;
     if (result == NONE || called == LAST) return value;
-    if (called == SUM) return result + value;
-    return value < result ? value : result;
+    if (called == SUM || called == REAL_SUM) return result + value;
+    return (value < result) == (called == MINIMUM) ? value : result;
 }
 
 static int fold_frame(window w, const row *rows, int count, int at) {
-    int result = w.called == COLLECTED ? 0 : NONE;
+    int result = w.called == COLLECTED || w.called == COUNT ? 0 : NONE;
     for (int i = 0; i < count; i++) {
         int distance = w.is_range ? rows[i].time - rows[at].time : i - at;
         if (distance > w.end) break;
@@ -89,6 +103,7 @@ static int brute_force(window w, const row *rows, int count, int at) {
     int earlier = at - 1;
     switch (w.called) {
     case LAG: return at >= 2 ? rows[at - 2].value : NONE;
+    case LEAD: return at + 4 < count ? rows[at + 4].value : NONE;
     case COUNTER_DIFF:
         while (earlier >= 0 && rows[earlier].value == NONE)
             earlier--;
@@ -127,9 +142,11 @@ static char *spell_bound(int offset) {
 static char *spell_query(window w) {
     static const char *const around[FUNCTION_COUNT] = {[MINIMUM] = "int", [COLLECTED] = "size"};
     char *start = spell_bound(w.start), *end = spell_bound(w.end);
-    char *frame = test_format("%s BETWEEN %s AND %s", w.is_range ? "RANGE" : "ROWS", start, end);
-    char *sql = test_format("SELECT id, bigint(%s(%s OVER (PARTITION BY k ORDER BY ts %s))) AS r FROM t ORDER BY k, ts",
-                            around[w.called] ? around[w.called] : "", calls[w.called], w.called < LAG ? frame : "");
+    char *frame = test_format("ORDER BY ts %s BETWEEN %s AND %s", w.is_range ? "RANGE" : "ROWS", start, end);
+    const char *order = w.called < LAG ? frame : "ORDER BY ts";
+    char *sql = test_format("SELECT id, bigint(%s(%s OVER (%s %s))) AS r FROM t ORDER BY k, ts",
+                            around[w.called] ? around[w.called] : "", calls[w.called],
+                            w.is_partitioned ? "PARTITION BY k" : "", w.is_ordered ? order : "");
     free(frame);
     free(start);
     free(end);
@@ -142,16 +159,20 @@ static window random_window(int reach) {
     if (below(3) == 0) w.start = -UNBOUNDED;
     if (below(6) == 0) w.end = UNBOUNDED;
     if (w.start == -UNBOUNDED && below(2)) w.end = 0;
+    w.is_ordered = w.called >= LAST || below(6) > 0;
+    if (!w.is_ordered) w = (window){w.called, .start = -UNBOUNDED, .end = UNBOUNDED};
     return w;
 }
 
-static void run_round(const char *mode, int count, int disorder) {
+static void run_round(const char *mode, int count, int keys, int disorder) {
     hitherto_connection *connection = test_connect(mode);
     row *rows = calloc((size_t)count, sizeof *rows);
-    create_table(connection, rows, count, disorder);
+    create_table(connection, rows, count, keys, disorder);
     for (int i = 0; i < QUERIES_IN_ROUND; i++) {
         window w = random_window(count == LARGE_ROWS ? 300 : 12);
         if (count == LARGE_ROWS && w.called == COLLECTED) w.called = SUM; /* its results grow with the frame */
+        w.is_partitioned = keys > 1;
+        if (count == LARGE_ROWS && w.called < LAG && !w.is_ordered) continue; /* too slow by brute force */
         char *sql = spell_query(w), *expected = expected_answer(w, rows, count);
         char *got = test_query(connection, sql, false, NULL);
         test_expect(sql, expected, got);
@@ -167,8 +188,8 @@ int main(int argc, char **argv) {
     state = argc > 1 ? strtoull(argv[1], NULL, 10) : 1;
     for (size_t mode = 0; mode < sizeof modes / sizeof *modes; mode++)
         for (int round = 0; round < ROUNDS; round++)
-            run_round(modes[mode], 1 + below(SMALL_ROWS), round % 4);
-    run_round(modes[0], LARGE_ROWS, 0);
-    run_round(modes[0], LARGE_ROWS, 3);
+            run_round(modes[mode], 1 + below(SMALL_ROWS), 1 + round / 4, round % 4);
+    run_round(modes[0], LARGE_ROWS, 3, 0);
+    run_round(modes[0], LARGE_ROWS, 2, 3);
     return test_finish();
 }

@@ -25,6 +25,14 @@ enum { PREFETCH_ROWS = 64, CACHE_LINE = 64 };
 #define KEEP_SCALAR __attribute__((optimize("no-tree-vectorize", "fp-contract=off")))
 #endif
 
+/* For a function of plain loops that has no context to choose kernels by. The loader picks its widest build, too early
+ * for the sanitizers. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define WIDE_LOOPS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDE_LOOPS
+#endif
+
 #if defined(__x86_64__)
 #define DECLARE_KERNELS(name)                                                                                          \
     extern const name name##_baseline, name##_avx2, name##_avx512;                                                     \

@@ -1,5 +1,5 @@
-/* memory.c: the budget, and a pool that spares large buffers their page faults.
- * Invariant: mapping new memory first unmaps as much of the pool, so pooling never raises the peak. */
+/* memory.c: the budget, and pools that spare large buffers their page faults.
+ * Invariant: taking new memory first gives back as much of its pool, so pooling hardly raises the peak. */
 #include "base/memory.h"
 
 #include <pthread.h>
@@ -9,21 +9,25 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { POOL_SLOTS = 2048, ALIGNMENT = 64 };
+enum { POOL_SLOTS = 2048, ALIGNMENT = 64, LEAST_POOLED_BYTES = 64 << 10 };
 
-typedef struct mapping {
+typedef struct pooled_block {
     void *address;
     size_t size;
     bool resting;
-} mapping;
+} pooled_block;
+
+typedef struct block_pool {
+    size_t count, bytes;
+    pooled_block blocks[POOL_SLOTS];
+} block_pool;
 
 struct memory {
     atomic_size_t limit, used, failure_countdown;
     atomic_size_t lent;
     pthread_mutex_t pool_lock, loan_lock;
     memory_loan *loans;
-    size_t pooled_count, pooled_bytes;
-    mapping pooled[POOL_SLOTS];
+    block_pool mappings, heap_blocks;
 };
 
 static size_t cgroup_limit(const char *path) {
@@ -51,42 +55,59 @@ memory *memory_create(void) {
     return budget;
 }
 
-static mapping remove_pooled(memory *budget, size_t slot) {
-    mapping removed = budget->pooled[slot];
-    budget->pooled[slot] = budget->pooled[--budget->pooled_count];
-    budget->pooled_bytes -= removed.size;
+static pooled_block remove_pooled(block_pool *pool, size_t slot) {
+    pooled_block removed = pool->blocks[slot];
+    pool->blocks[slot] = pool->blocks[--pool->count];
+    pool->bytes -= removed.size;
     return removed;
 }
 
-static void unmap_pooled(memory *budget, size_t bytes) {
-    for (size_t released = 0; released < bytes && budget->pooled_count > 0;) {
-        mapping removed = remove_pooled(budget, 0);
-        munmap(removed.address, removed.size);
+static bool is_pooled(size_t size) {
+#ifdef __SANITIZE_ADDRESS__
+    (void)size;
+    return false; /* the sanitizer only watches the heap, and must see blocks freed */
+#else
+    return size >= LEAST_POOLED_BYTES;
+#endif
+}
+
+static bool is_mapped(size_t size) {
+    return is_pooled(size) && size >= MEMORY_HUGE_PAGE;
+}
+
+static void give_to_system(void *address, size_t size) {
+    if (is_mapped(size))
+        munmap(address, size);
+    else
+        free(address);
+}
+
+static void shrink_pool(block_pool *pool, size_t bytes) {
+    for (size_t released = 0; released < bytes && pool->count > 0;) {
+        pooled_block removed = remove_pooled(pool, 0);
+        give_to_system(removed.address, removed.size);
         released += removed.size;
     }
 }
 
+static void empty_pools(memory *budget) {
+    shrink_pool(&budget->mappings, SIZE_MAX);
+    shrink_pool(&budget->heap_blocks, SIZE_MAX);
+}
+
 void memory_destroy(memory *budget) {
     if (!budget) return;
-    unmap_pooled(budget, SIZE_MAX);
+    empty_pools(budget);
     pthread_mutex_destroy(&budget->pool_lock);
     pthread_mutex_destroy(&budget->loan_lock);
     free(budget);
 }
 
-static bool is_mapped(size_t size) {
-#ifdef __SANITIZE_ADDRESS__
-    (void)size;
-    return false; /* the sanitizer only watches the heap */
-#else
-    return size >= MEMORY_HUGE_PAGE;
-#endif
-}
-
-/* Mappings come in eight sizes per doubling, so that freed ones fit later requests. */
+/* Pooled blocks come in eight sizes per doubling, so that freed ones fit later requests. */
 static size_t rounded_size(size_t size) {
     size_t step = ALIGNMENT;
-    if (is_mapped(size)) step = size_max(MEMORY_HUGE_PAGE, (size_t)1 << (bit_width(size) - 4));
+    if (is_pooled(size)) step = (size_t)1 << (bit_width(size) - 4);
+    if (is_mapped(size)) step = size_max(MEMORY_HUGE_PAGE, step);
     return size_max(1, divide_up(size, step)) * step;
 }
 
@@ -100,25 +121,37 @@ static void *map_aligned(size_t size) {
     return raw + lead;
 }
 
-static void *take_mapping(memory *budget, size_t size) {
-    void *address = NULL;
-    pthread_mutex_lock(&budget->pool_lock);
-    for (size_t slot = budget->pooled_count; slot-- > 0 && !address;)
-        if (budget->pooled[slot].size == size) address = remove_pooled(budget, slot).address;
-    if (!address) unmap_pooled(budget, size);
-    pthread_mutex_unlock(&budget->pool_lock);
-    return address ? address : map_aligned(size);
+static void *take_from_system(size_t size) {
+    return is_mapped(size) ? map_aligned(size) : aligned_alloc(ALIGNMENT, size);
 }
 
-static void give_mapping(memory *budget, void *address, size_t size) {
+static block_pool *pool_for(memory *budget, size_t size) {
+    return is_mapped(size) ? &budget->mappings : &budget->heap_blocks;
+}
+
+static void *take_pooled(memory *budget, size_t size) {
+    block_pool *pool = pool_for(budget, size);
+    void *address = NULL;
     pthread_mutex_lock(&budget->pool_lock);
-    bool keep = budget->pooled_count < POOL_SLOTS && budget->pooled_bytes + size <= budget->limit / 4;
+    for (size_t slot = pool->count; slot-- > 0 && !address;)
+        if (pool->blocks[slot].size == size) address = remove_pooled(pool, slot).address;
+    if (!address) shrink_pool(pool, size);
+    pthread_mutex_unlock(&budget->pool_lock);
+    return address ? address : take_from_system(size);
+}
+
+static void give_pooled(memory *budget, void *address, size_t size) {
+    enum { MOST_POOLED_HEAP_BYTES = 32 << 20 };
+    block_pool *pool = pool_for(budget, size);
+    size_t most_bytes = is_mapped(size) ? budget->limit / 4 : size_min(budget->limit / 64, MOST_POOLED_HEAP_BYTES);
+    pthread_mutex_lock(&budget->pool_lock);
+    bool keep = pool->count < POOL_SLOTS && pool->bytes + size <= most_bytes;
     if (keep) {
-        budget->pooled[budget->pooled_count++] = (mapping){.address = address, .size = size};
-        budget->pooled_bytes += size;
+        pool->blocks[pool->count++] = (pooled_block){.address = address, .size = size};
+        pool->bytes += size;
     }
     pthread_mutex_unlock(&budget->pool_lock);
-    if (!keep) munmap(address, size);
+    if (!keep) give_to_system(address, size);
 }
 
 static memory_loan **place_of_loan(memory *budget, const memory_loan *loan) {
@@ -165,7 +198,7 @@ void *memory_allocate(memory *budget, size_t size) {
     size = rounded_size(size);
     void *block = NULL;
     if (atomic_fetch_add(&budget->used, size) + size <= budget->limit || recall_until_within_limit(budget))
-        block = is_mapped(size) ? take_mapping(budget, size) : aligned_alloc(ALIGNMENT, size);
+        block = is_pooled(size) ? take_pooled(budget, size) : take_from_system(size);
     if (!block) budget->used -= size;
     return block;
 }
@@ -173,8 +206,8 @@ void *memory_allocate(memory *budget, size_t size) {
 void memory_free(memory *budget, void *block, size_t size) {
     if (!block) return;
     size = rounded_size(size);
-    if (is_mapped(size))
-        give_mapping(budget, block, size);
+    if (is_pooled(size))
+        give_pooled(budget, block, size);
     else
         free(block);
     budget->used -= size;
@@ -185,13 +218,13 @@ void memory_rest(memory *budget) {
     enum { KEPT_READY_BYTES = 64 << 20 };
     size_t ready_bytes = 0;
     pthread_mutex_lock(&budget->pool_lock);
-    for (size_t slot = budget->pooled_count; slot-- > 0;) {
-        mapping *pooled = &budget->pooled[slot];
+    for (size_t slot = budget->mappings.count; slot-- > 0;) {
+        pooled_block *pooled = &budget->mappings.blocks[slot];
         if (pooled->resting) continue;
         ready_bytes += pooled->size;
         if (ready_bytes <= KEPT_READY_BYTES) continue;
-        madvise(pooled->address, pooled->size, MADV_FREE);
         pooled->resting = true;
+        madvise(pooled->address, pooled->size, MADV_FREE);
     }
     pthread_mutex_unlock(&budget->pool_lock);
 }
@@ -204,7 +237,7 @@ void memory_set_limit(memory *budget, size_t bytes) {
     budget->limit = size_min(bytes, SIZE_MAX / 4);
     (void)recall_until_within_limit(budget);
     pthread_mutex_lock(&budget->pool_lock);
-    unmap_pooled(budget, SIZE_MAX);
+    empty_pools(budget);
     pthread_mutex_unlock(&budget->pool_lock);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct memory memory;
 
-/* Requests of this size and up come from a pool of huge-page mappings. */
+/* Requests of this size and up are huge-page mappings. */
 enum { MEMORY_HUGE_PAGE = 2 << 20 };
 
 memory *memory_create(void);

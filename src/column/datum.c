@@ -180,7 +180,7 @@ int64_t datum_order_code(type t, const datum *value) {
     return t.id == TYPE_DECIMAL ? (int64_t)value->decimal : value->integer;
 }
 
-status vector_order_codes(arena *scope, const vector *flat, const int64_t **out) {
+WIDE_LOOPS status vector_order_codes(arena *scope, const vector *flat, const int64_t **out) {
     if (!type_is_floating(flat->type)) return vector_as_int64(scope, flat, out);
     int64_t *codes;
     size_t count = flat->count;

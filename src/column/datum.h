@@ -42,11 +42,11 @@ int datum_compare(type t, const datum *a, const datum *b);
 
 /* Maps doubles to integers in that same order. */
 static inline int64_t double_order_code(double real) {
-    if (real != real) return INT64_MAX;
-    real += 0.0; /* turns -0.0 into 0.0 */
+    double unsigned_zero = real + 0.0; /* turns -0.0 into 0.0 */
     int64_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    return bits < 0 ? bits ^ INT64_MAX : bits;
+    memcpy(&bits, &unsigned_zero, sizeof bits);
+    int64_t is_nan = -(int64_t)((bits & INT64_MAX) > 0x7FF0000000000000);
+    return ((bits ^ (bits >> 63 & INT64_MAX)) & ~is_nan) | (INT64_MAX & is_nan);
 }
 
 /* Whether values of the type fit 64-bit codes that keep their order and equality. */

@@ -1,8 +1,10 @@
 /* key_table.c: turns key columns of any type into words or strings for word_map.
  * Method: each column is numbered on its own, so a dictionary is hashed once and not once a row.
- *         Two columns' ids then make one word, whose id pairs with the third column's, and so on. */
+ *         Two columns' ids then make one word, whose id pairs with the third column's, and so on.
+ *         Where that would fill a large table at every step, each row is spelt as one string instead. */
 #include "column/key_table.h"
 
+#include "column/row_bytes.h"
 #include "column/word_map.h"
 
 /* The ids of one dictionary's entries. In a private table they are filled in as rows use them. */
@@ -19,9 +21,13 @@ typedef struct key_column {
     dictionary_ids *recent; /* for each worker */
 } key_column;
 
+typedef enum key_method { UNDECIDED, BY_COLUMN, BY_ROW } key_method;
+
 struct key_table {
     key_column *columns;
     size_t width;
+    word_map *whole; /* numbers whole keys: it is the last column's */
+    _Atomic key_method method;
     bool shared;
     arena *arenas; /* for each worker */
 };
@@ -30,6 +36,7 @@ status key_table_create(ctx *cx, arena *scope, const type *types, size_t width, 
     key_table *table;
     TRY(NEW(scope, table, 1));
     table->width = width;
+    table->method = width < 3 ? BY_COLUMN : UNDECIDED;
     table->shared = sharing == KEYS_SHARED;
     TRY(arena_children(scope, cx->settings->threads, &table->arenas));
     TRY(NEW(scope, table->columns, width));
@@ -37,21 +44,19 @@ status key_table_create(ctx *cx, arena *scope, const type *types, size_t width, 
         key_column *column = &table->columns[i];
         TRY(word_map_init(scope, &column->values, table->shared));
         if (i > 0) TRY(word_map_init(scope, &column->pairs, table->shared));
+        table->whole = i > 0 ? &column->pairs : &column->values;
         if (type_storage(types[i]) == STORE_BYTES) TRY(NEW(scope, column->recent, cx->settings->threads));
     }
     *out = table;
     return OK;
 }
 
-status key_table_reserve(ctx *cx, key_table *table, size_t count) {
-    key_column *last = &table->columns[table->width - 1];
-    return word_map_reserve(cx, table->width == 1 ? &last->values : &last->pairs, count);
+void key_table_expect(key_table *table, size_t count) {
+    table->whole->expected_count = count ? count + count / 8 + size_min(count, MAX_BATCH_ROWS) : 0;
 }
 
 size_t key_table_count(const key_table *table) {
-    if (table->width == 0) return 1;
-    const key_column *last = &table->columns[table->width - 1];
-    return table->width == 1 ? last->values.count : last->pairs.count;
+    return table->whole ? table->whole->count : 1;
 }
 
 size_t key_table_bytes(const key_table *table) {
@@ -61,31 +66,7 @@ size_t key_table_bytes(const key_table *table) {
     return total;
 }
 
-/* Without the bytes that only repeat its sign, a number is nearly always short enough for the table's quick path. */
-static str significant_bytes(const int128 *number) {
-    uint128 magnitude = (uint128)(*number < 0 ? ~*number : *number);
-    uint64_t high = (uint64_t)(magnitude >> 64);
-    unsigned bits = high ? 64 + bit_width(high) : bit_width((uint64_t)magnitude);
-    return (str){(const char *)number, bits / 8 + 1};
-}
-
-status key_bytes(arena *scope, const vector *flat, const str **out) {
-    *out = flat->data;
-    storage layout = type_storage(flat->type);
-    if (layout == STORE_BYTES) return OK;
-    str *strings;
-    TRY(ALLOCATE(scope, strings, flat->count));
-    for (size_t row = 0; row < flat->count; row++) {
-        if (layout == STORE_INT128)
-            strings[row] = significant_bytes((const int128 *)flat->data + row);
-        else
-            TRY(vector_row_key(scope, flat, row, &strings[row]));
-    }
-    *out = strings;
-    return OK;
-}
-
-static status resolve_values(ctx *cx, key_column *column, const vector *values, bool add, uint32_t *ids) {
+static status resolve_values(ctx *cx, word_map *map, const vector *values, bool add, uint32_t *ids) {
     vector flat;
     TRY(vector_flatten(&cx->scratch, values, &flat));
     map_keys keys = {.nulls = flat.nulls, .count = flat.count};
@@ -94,9 +75,9 @@ static status resolve_values(ctx *cx, key_column *column, const vector *values, 
         TRY(vector_order_codes(&cx->scratch, &flat, &codes));
         keys.words = (const uint64_t *)codes;
     } else {
-        TRY(key_bytes(&cx->scratch, &flat, &keys.strings));
+        TRY(value_bytes(&cx->scratch, &flat, &keys.strings));
     }
-    return word_map_resolve(cx, &column->values, keys, add, ids);
+    return word_map_resolve(cx, map, keys, add, ids);
 }
 
 static status map_dictionary(ctx *cx, key_table *table, key_column *column, const dictionary *entries, bool add,
@@ -120,15 +101,24 @@ static status map_dictionary(ctx *cx, key_table *table, key_column *column, cons
     return OK;
 }
 
+/* True if some row gets NO_ROW, the only id with its top bit set. */
+KEEP_SCALAR static bool take_entry_ids(const uint32_t *entry_ids, const uint32_t *indices, size_t count,
+                                       uint32_t *restrict ids) {
+    uint32_t all_bits = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        all_bits |= ids[i] = entry_ids[indices[i]];
+    return all_bits > INT32_MAX;
+}
+
 static status resolve_dictionary(ctx *cx, key_table *table, key_column *column, const vector *values, bool add,
                                  uint32_t *ids) {
     uint32_t *entry_ids;
     TRY(map_dictionary(cx, table, column, values->dictionary, add, &entry_ids));
     const uint32_t *indices = values->data;
     size_t count = values->count;
-    for (size_t i = 0; i < count; i++)
-        ids[i] = entry_ids[indices[i]];
-    if (!add && !values->nulls) return OK;
+    bool any_unknown = take_entry_ids(entry_ids, indices, count, ids);
+    if (!(add && any_unknown) && !values->nulls) return OK;
 
     /* NULLs, and entries that a private table has yet to meet, go the long way. */
     uint32_t *pending, *pending_ids;
@@ -140,7 +130,7 @@ static status resolve_dictionary(ctx *cx, key_table *table, key_column *column, 
     vector rest;
     TRY(vector_take(&cx->scratch, values, pending, pending_count, &rest));
     TRY(ALLOCATE(&cx->scratch, pending_ids, pending_count));
-    TRY(resolve_values(cx, column, &rest, add, pending_ids));
+    TRY(resolve_values(cx, &column->values, &rest, add, pending_ids));
     for (size_t i = 0; i < pending_count; i++) {
         ids[pending[i]] = pending_ids[i];
         if (!vector_is_null(&rest, i)) entry_ids[indices[pending[i]]] = pending_ids[i];
@@ -151,15 +141,15 @@ static status resolve_dictionary(ctx *cx, key_table *table, key_column *column, 
 static status resolve_column(ctx *cx, key_table *table, size_t index, const vector *values, bool add, uint32_t *ids) {
     key_column *column = &table->columns[index];
     if (values->form == FORM_DICTIONARY) return resolve_dictionary(cx, table, column, values, add, ids);
-    return resolve_values(cx, column, values, add, ids);
+    return resolve_values(cx, &column->values, values, add, ids);
 }
 
-static status resolve(ctx *cx, key_table *table, const vector *keys, size_t count, bool add, uint32_t *ids) {
-    if (table->width == 0) {
-        memset(ids, 0, count * sizeof *ids);
-        return OK;
-    }
-    arena_mark mark = arena_save(&cx->scratch);
+WIDE_LOOPS static void pair_up(const uint32_t *high, const uint32_t *low, size_t count, uint64_t *restrict pairs) {
+    for (size_t row = 0; row < count; row++)
+        pairs[row] = (uint64_t)high[row] << 32 | low[row];
+}
+
+static status resolve_by_column(ctx *cx, key_table *table, const vector *keys, size_t count, bool add, uint32_t *ids) {
     TRY(resolve_column(cx, table, 0, &keys[0], add, ids));
     for (size_t i = 1; i < table->width; i++) {
         uint32_t *column_ids;
@@ -167,10 +157,58 @@ static status resolve(ctx *cx, key_table *table, const vector *keys, size_t coun
         TRY(ALLOCATE(&cx->scratch, column_ids, count));
         TRY(ALLOCATE(&cx->scratch, pairs, count));
         TRY(resolve_column(cx, table, i, &keys[i], add, column_ids));
-        for (size_t row = 0; row < count; row++)
-            pairs[row] = (uint64_t)ids[row] << 32 | column_ids[row];
+        pair_up(ids, column_ids, count, pairs);
         TRY(word_map_resolve(cx, &table->columns[i].pairs, (map_keys){.words = pairs, .count = count}, add, ids));
     }
+    return OK;
+}
+
+static status resolve_by_row(ctx *cx, key_table *table, const vector *keys, size_t count, bool add, uint32_t *ids) {
+    map_keys rows = {.count = count};
+    TRY(whole_row_bytes(&cx->scratch, &(batch){count, table->width, (vector *)keys}, &rows.strings));
+    return word_map_resolve(cx, table->whole, rows, add, ids);
+}
+
+/* While repeats are rare, n rows drawn from k keys have about n * n / 2k of them. */
+double estimate_key_count(size_t rows, size_t distinct) {
+    if (2 * distinct <= rows) return (double)distinct;
+    return (double)rows * (double)rows / (double)(2 * (rows - distinct) + 1);
+}
+
+static status estimate_values(ctx *cx, const vector *values, size_t count, double *out) {
+    enum { SAMPLE_ROWS = 256 };
+    uint32_t ids[SAMPLE_ROWS];
+    word_map *seen;
+    vector sample;
+    TRY(NEW(&cx->scratch, seen, 1));
+    TRY(word_map_init(&cx->scratch, seen, false));
+    TRY(vector_slice(&cx->scratch, values, 0, size_min(SAMPLE_ROWS, count), &sample));
+    TRY(resolve_values(cx, seen, &sample, true, ids));
+    *out = estimate_key_count(sample.count, seen->count);
+    return OK;
+}
+
+/* Goes by the first rows, and by the combinations of values that all columns but the last would make. */
+static status choose_method(ctx *cx, key_table *table, const vector *keys, size_t count) {
+    enum { MOST_COMBINATIONS = 1 << 20 };
+    double combinations = 1, values;
+    for (size_t i = 0; i + 1 < table->width && combinations <= MOST_COMBINATIONS; i++) {
+        TRY(estimate_values(cx, &keys[i], count, &values));
+        combinations *= values;
+    }
+    key_method undecided = UNDECIDED;
+    atomic_compare_exchange_strong(&table->method, &undecided, combinations > MOST_COMBINATIONS ? BY_ROW : BY_COLUMN);
+    return OK;
+}
+
+static status resolve(ctx *cx, key_table *table, const vector *keys, size_t count, bool add, uint32_t *ids) {
+    if (table->width == 0 || count == 0) {
+        memset(ids, 0, count * sizeof *ids);
+        return OK;
+    }
+    arena_mark mark = arena_save(&cx->scratch);
+    if (table->method == UNDECIDED) TRY(choose_method(cx, table, keys, count));
+    TRY((table->method == BY_ROW ? resolve_by_row : resolve_by_column)(cx, table, keys, count, add, ids));
     arena_rewind(&cx->scratch, mark);
     return OK;
 }
@@ -187,9 +225,9 @@ status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t coun
 status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size_t added, uint32_t **out) {
     TRY(ALLOCATE(&cx->scratch, *out, added));
     uint32_t *rows = *out;
-    for (size_t row = 0, found = 0; found < added; row++) {
-        rows[found] = (uint32_t)row;
-        found += ids[row] == known + found;
+    for (size_t row = 0, next = known; next < known + added; row++) {
+        rows[next - known] = (uint32_t)row;
+        next = size_max(next, ids[row] + (size_t)1);
     }
     return OK;
 }

@@ -15,7 +15,7 @@ MUST_USE status key_table_create(ctx *cx, arena *scope, const type *types, size_
                                  key_table **out);
 
 /* For a private table that is expected to get so many keys. */
-MUST_USE status key_table_reserve(ctx *cx, key_table *table, size_t count);
+void key_table_expect(key_table *table, size_t count);
 
 /* Ids run from 0 to key_table_count() - 1. `keys` has a vector, of any form, for each of the types. */
 MUST_USE status key_table_add(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
@@ -26,8 +26,8 @@ MUST_USE status find_first_rows(ctx *cx, const uint32_t *ids, size_t known, size
 /* Unknown keys get NO_ROW. Any number of workers may call this while none is adding. */
 MUST_USE status key_table_find(ctx *cx, key_table *table, const vector *keys, size_t count, uint32_t *ids);
 
-/* For a flat vector whose type has no order code: bytes for each row, which are equal just when the values are. */
-MUST_USE status key_bytes(arena *scope, const vector *flat, const str **out);
+/* How many keys there are likely to be in all, if a random draw of so many rows has so many distinct ones. */
+double estimate_key_count(size_t rows, size_t distinct);
 
 size_t key_table_count(const key_table *table);
 size_t key_table_bytes(const key_table *table); /* of its hash tables, which are not in its arena */

@@ -3,25 +3,37 @@
 #include "column/row_store.h"
 
 typedef struct column_index {
+    const vector **parts;
     const char **data;
     const uint8_t **nulls;        /* absent when no batch has any */
     const dictionary *dictionary; /* set when every batch uses this one */
     bool mixed_forms;             /* some batches have dictionaries, and not all the same one */
+    struct column_index *fields;  /* of a struct */
 } column_index;
 
-static status index_column(arena *scope, batch_list batches, size_t column, column_index *out) {
-    const vector *first = &batches.items[0].columns[column];
-    const dictionary *shared = first->form == FORM_DICTIONARY ? first->dictionary : NULL;
-    TRY(ALLOCATE(scope, out->data, batches.count));
-    for (size_t i = 0; i < batches.count; i++) {
-        const vector *v = &batches.items[i].columns[column];
+/* `parts` has the column's vector in each batch. */
+static status index_column(arena *scope, const vector **parts, size_t count, column_index *out) {
+    const dictionary *shared = parts[0]->form == FORM_DICTIONARY ? parts[0]->dictionary : NULL;
+    out->parts = parts;
+    TRY(ALLOCATE(scope, out->data, count));
+    for (size_t i = 0; i < count; i++) {
+        const vector *v = parts[i];
         out->data[i] = v->data;
-        if (v->nulls && !out->nulls) TRY(NEW(scope, out->nulls, batches.count));
+        if (v->nulls && !out->nulls) TRY(NEW(scope, out->nulls, count));
         if (v->nulls) out->nulls[i] = v->nulls;
         uint64_t serial = v->form == FORM_DICTIONARY ? v->dictionary->serial : 0;
         out->mixed_forms |= serial != (shared ? shared->serial : 0);
     }
     out->dictionary = out->mixed_forms ? NULL : shared;
+    if (parts[0]->type.id != TYPE_STRUCT) return OK;
+    TRY(NEW(scope, out->fields, parts[0]->type.field_count));
+    for (size_t field = 0; field < parts[0]->type.field_count; field++) {
+        const vector **children;
+        TRY(ALLOCATE(scope, children, count));
+        for (size_t i = 0; i < count; i++)
+            children[i] = &parts[i]->children[field];
+        TRY(index_column(scope, children, count, &out->fields[field]));
+    }
     return OK;
 }
 
@@ -34,8 +46,13 @@ status store_create(ctx *cx, arena *scope, batch_list batches, row_store *out) {
         out->row_count += batches.items[i].count;
     size_t width = batches.count ? batches.items[0].width : 0;
     TRY(NEW(scope, out->columns, width));
-    for (size_t column = 0; column < width; column++)
-        TRY(index_column(scope, batches, column, &out->columns[column]));
+    for (size_t column = 0; column < width; column++) {
+        const vector **parts;
+        TRY(ALLOCATE(scope, parts, batches.count));
+        for (size_t i = 0; i < batches.count; i++)
+            parts[i] = &batches.items[i].columns[column];
+        TRY(index_column(scope, parts, batches.count, &out->columns[column]));
+    }
     return OK;
 }
 
@@ -71,21 +88,19 @@ KEEP_SCALAR static void gather_data(char *to, const char *const *data, const row
     }
 }
 
-static status gather_nested(ctx *cx, const row_store *store, size_t column, type t, const row_ref *refs, size_t count,
-                            vector *out) {
+static status gather_lists(ctx *cx, const column_index *index, type t, const row_ref *refs, size_t count, vector *out) {
     datum *values;
     TRY(ALLOCATE(&cx->scratch, values, count));
     for (size_t i = 0; i < count; i++) {
         values[i] = NULL_DATUM;
         if (refs[i] == NO_ROW) continue;
-        const vector *from = &store->batches.items[ref_batch(refs[i])].columns[column];
-        TRY(vector_get(&cx->scratch, from, ref_row(refs[i]), &values[i]));
+        TRY(vector_get(&cx->scratch, index->parts[ref_batch(refs[i])], ref_row(refs[i]), &values[i]));
     }
     return vector_from_datums(&cx->scratch, t, values, count, out);
 }
 
 /* Marks the missing rows NULL, and points them at the first stored row so that no loop need test for them. */
-static status replace_missing(arena *scope, const row_ref **refs, vector *out) {
+WIDE_LOOPS static status replace_missing(arena *scope, const row_ref **refs, vector *out) {
     const row_ref *wanted = *refs;
     size_t count = out->count;
     unsigned any_missing = 0;
@@ -105,33 +120,44 @@ static status replace_missing(arena *scope, const row_ref **refs, vector *out) {
     return OK;
 }
 
-status store_gather(ctx *cx, const row_store *store, size_t column, type t, const row_ref *refs, size_t count,
-                    vector *out) {
+static void gather_nulls(const uint8_t *const *batches, const row_ref *refs, size_t count, uint8_t *restrict out) {
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *nulls = batches[ref_batch(refs[i])];
+        if (nulls) out[i] |= nulls[ref_row(refs[i])];
+    }
+}
+
+static status gather_column(ctx *cx, const column_index *index, type t, const row_ref *refs, size_t count,
+                            vector *out) {
     arena *scope = &cx->scratch;
-    if (store->row_count == 0) return vector_new_null(scope, t, count, out);
-    if (type_is_nested(t)) return gather_nested(cx, store, column, t, refs, count, out);
-    const column_index *index = &store->columns[column];
+    if (type_storage(t) == STORE_LIST) return gather_lists(cx, index, t, refs, count, out);
     size_t width = index->dictionary ? sizeof(uint32_t) : type_width(t);
     *out = (vector){.type = t,
                     .count = count,
                     .form = index->dictionary ? FORM_DICTIONARY : FORM_FLAT,
                     .dictionary = index->dictionary};
     TRY(allocated(out->data = arena_allocate(scope, count, width)));
+    if (index->fields) TRY(ALLOCATE(scope, out->children, t.field_count));
+    for (size_t i = 0; index->fields && i < t.field_count; i++)
+        TRY(gather_column(cx, &index->fields[i], type_child(t, i), refs, count, &out->children[i]));
     TRY(replace_missing(scope, &refs, out));
     if (index->mixed_forms) {
         str *strings = out->data;
         for (size_t i = 0; i < count; i++)
-            strings[i] = vector_str(&store->batches.items[ref_batch(refs[i])].columns[column], ref_row(refs[i]));
-    } else {
+            strings[i] = vector_str(index->parts[ref_batch(refs[i])], ref_row(refs[i]));
+    } else if (!index->fields) {
         gather_data(out->data, index->data, refs, count, width);
     }
     if (!index->nulls) return OK;
     TRY(vector_allow_nulls(scope, out));
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *nulls = index->nulls[ref_batch(refs[i])];
-        if (nulls) out->nulls[i] |= nulls[ref_row(refs[i])];
-    }
+    gather_nulls(index->nulls, refs, count, out->nulls);
     return OK;
+}
+
+status store_gather(ctx *cx, const row_store *store, size_t column, type t, const row_ref *refs, size_t count,
+                    vector *out) {
+    if (store->row_count == 0) return vector_new_null(&cx->scratch, t, count, out);
+    return gather_column(cx, &store->columns[column], t, refs, count, out);
 }
 
 status store_gather_rows(ctx *cx, const row_store *store, size_t width, const row_ref *refs, size_t count, batch *out) {

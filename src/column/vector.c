@@ -1,5 +1,12 @@
 #include "column/vector.h"
 
+WIDE_LOOPS size_t count_flags(const uint8_t *flags, size_t count) {
+    uint32_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += flags[i];
+    return total;
+}
+
 status vector_new(arena *scope, type t, size_t count, vector *out) {
     storage layout = type_storage(t);
     bool holds_references = layout == STORE_BYTES || layout == STORE_LIST;
@@ -41,7 +48,14 @@ static size_t row_width(const vector *v) {
 /* Inlined for each width, so that the copy is one move. */
 __attribute__((always_inline)) static inline void take_fixed(char *restrict to, const char *from, const uint32_t *rows,
                                                              size_t count, size_t width) {
-    for (size_t i = 0; i < count; i++)
+    enum { STRIDE = 4, AHEAD = 192 };
+    size_t i = 0;
+    for (; i + AHEAD + STRIDE <= count; i += STRIDE) {
+        __builtin_prefetch(from + rows[i + AHEAD] * width);
+        for (size_t next = i; next < i + STRIDE; next++)
+            memcpy(to + next * width, from + rows[next] * width, width);
+    }
+    for (; i < count; i++)
         memcpy(to + i * width, from + rows[i] * width, width);
 }
 
@@ -75,7 +89,7 @@ status vector_take(arena *scope, const vector *in, const uint32_t *rows, size_t 
     return OK;
 }
 
-status vector_take_or_null(arena *scope, const vector *in, const uint32_t *rows, size_t count, vector *out) {
+WIDE_LOOPS status vector_take_or_null(arena *scope, const vector *in, const uint32_t *rows, size_t count, vector *out) {
     size_t missing = 0;
     for (size_t i = 0; i < count; i++)
         missing += rows[i] == NO_ROW;
@@ -128,7 +142,7 @@ status vector_slice(arena *scope, const vector *in, size_t start, size_t count, 
     return OK;
 }
 
-status vector_as_int64(arena *scope, const vector *in, const int64_t **out) {
+WIDE_LOOPS status vector_as_int64(arena *scope, const vector *in, const int64_t **out) {
     storage layout = type_storage(in->type);
     if (layout == STORE_INT64) {
         *out = in->data;

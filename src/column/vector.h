@@ -46,6 +46,8 @@ static inline bool vector_is_null(const vector *v, size_t row) {
     return v->nulls && v->nulls[v->form == FORM_CONSTANT ? 0 : row];
 }
 
+size_t count_flags(const uint8_t *flags, size_t count); /* each 0 or 1, as NULL flags are */
+
 /* The row of a string or binary vector of any form. */
 static inline str vector_str(const vector *v, size_t row) {
     if (v->form == FORM_DICTIONARY) return v->dictionary->entries[((const uint32_t *)v->data)[row]];
@@ -67,6 +69,9 @@ MUST_USE status vector_take_or_null(arena *scope, const vector *in, const uint32
 
 /* A flat vector that shares nothing with `in` but its type. */
 MUST_USE status vector_copy(arena *scope, const vector *in, vector *out);
+
+/* As those of a copy do, and Arrow's. NULLs must be empty. */
+bool strings_lie_end_to_end(const str *strings, const uint8_t *nulls, size_t count);
 
 /* Holds vectors past the call that brought them, copying a dictionary once for all that share it. */
 typedef struct keeper {

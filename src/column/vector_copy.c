@@ -12,26 +12,54 @@ static status copy_nulls(arena *scope, vector *v) {
     return v->nulls ? allocated(v->nulls = copy_bytes(scope, v->nulls, v->count, 1)) : OK;
 }
 
-static status copy_string_contents(arena *scope, str *strings, const uint8_t *nulls, size_t count) {
+WIDE_LOOPS bool strings_lie_end_to_end(const str *strings, const uint8_t *nulls, size_t count) {
+    size_t gaps = 0;
+    for (size_t i = 1; i < count; i++)
+        gaps |= (uintptr_t)strings[i].data - (uintptr_t)strings[i - 1].data - strings[i - 1].size;
+    for (size_t i = 0; nulls && i < count; i++)
+        gaps |= strings[i].size & -(size_t)nulls[i];
+    return gaps == 0;
+}
+
+/* From a size of `half` up to twice that. */
+static inline void copy_in_halves(char *to, str from, size_t half) {
+    memcpy(to, from.data, half);
+    memcpy(to + from.size - half, from.data + from.size - half, half);
+}
+
+/* Most are too short to be worth a call. */
+static inline void copy_string(char *to, str from) {
+    if (from.size > 32)
+        memcpy(to, from.data, from.size);
+    else if (from.size >= 16)
+        copy_in_halves(to, from, 16);
+    else if (from.size >= 8)
+        copy_in_halves(to, from, 8);
+    else if (from.size >= 4)
+        copy_in_halves(to, from, 4);
+    else
+        for (size_t i = 0; i < from.size; i++)
+            to[i] = from.data[i];
+}
+
+WIDE_LOOPS static status copy_string_contents(arena *scope, str *strings, const uint8_t *nulls, size_t count) {
     size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (nulls && nulls[i]) strings[i].size = 0;
+    for (size_t i = 0; nulls && i < count; i++)
+        strings[i].size &= nulls[i] - (size_t)1;
+    for (size_t i = 0; i < count; i++)
         total += strings[i].size;
-    }
     char *next;
     TRY(ALLOCATE(scope, next, total));
-    /* Strings that lie end to end, as Arrow's do, move in one copy. */
-    str run = {0};
+    bool moves_at_once = total > 0 && strings_lie_end_to_end(strings, NULL, count);
+    if (moves_at_once) memcpy(next, strings->data, total);
     for (size_t i = 0; i < count; i++) {
-        if (strings[i].size && (run.size == 0 || strings[i].data != run.data + run.size)) {
-            if (run.size) memcpy(next - run.size, run.data, run.size);
-            run = (str){strings[i].data, 0};
+        if (!moves_at_once) {
+            __builtin_prefetch(strings[size_min(i + PREFETCH_ROWS / 2, count - 1)].data);
+            copy_string(next, strings[i]);
         }
-        run.size += strings[i].size;
         strings[i].data = next;
         next += strings[i].size;
     }
-    if (run.size) memcpy(next - run.size, run.data, run.size);
     return OK;
 }
 

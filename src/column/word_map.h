@@ -1,19 +1,37 @@
-/* word_map.h: the hash table under key_table. It numbers 64-bit words, or byte strings, a batch at a time. */
+/* word_map.h: the table under key_table. It numbers 64-bit words, or byte strings, a batch at a time. */
 #pragma once
 
 #include "column/vector.h"
 
 #include <pthread.h>
 
-typedef struct word_map {
+/* The values that one half of a word takes, as signed numbers. */
+typedef struct half_range {
+    int32_t least, greatest;
+} half_range;
+
+typedef struct word_box {
+    half_range high, low;
+} word_box;
+
+/* Words that lie close together, such as small integers or pairs of them, have a cell each and are not hashed.
+ * One of `cells` and `slots` is set, or neither while the map is empty. */
+typedef struct word_layout {
+    uint32_t *cells; /* the id of each word in `box`, and last a cell that stays NO_ROW */
+    word_box box;
     struct word_slot *slots;
-    size_t capacity; /* a power of two */
     unsigned shift;
-    uint32_t *small_ids; /* a copy, by value, of the ids of all words below small_limit, a power of two */
-    size_t small_limit;
+    size_t capacity; /* cells, that last one aside, or slots, which are a power of two */
+} word_layout;
+
+typedef struct word_map {
+    word_layout layout;
+    word_box extent;       /* of the words so far */
+    size_t expected_count; /* room for so many is made at once, which spares the steps between */
     atomic_uint count;
     uint32_t null_id;
     bool shared;
+    bool is_growing; /* the last batch brought many new keys, so looking the next one up first would not pay */
     pthread_rwlock_t lock;
     arena long_strings;
 } word_map;
@@ -33,9 +51,6 @@ static inline uint64_t mix_word(uint64_t word) {
 }
 
 MUST_USE status word_map_init(arena *scope, word_map *map, bool shared);
-
-/* Makes room for so many keys at once, which spares the steps between. No other thread may be using the map. */
-MUST_USE status word_map_reserve(ctx *cx, word_map *map, size_t count);
 
 size_t word_map_bytes(const word_map *map);
 

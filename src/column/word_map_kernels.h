@@ -1,39 +1,17 @@
-/* word_map_kernels.h: the layout of word_map's table, and its batch lookup. */
+/* word_map_kernels.h: a batch of words against word_map's table. */
 #pragma once
 
-#include "column/word_map.h"
-
-/* A word's probe starts at the beginning of a cache line, so one comparison of that line nearly always ends it. */
-enum { SLOTS_PER_LINE = 4 };
-
-typedef union slot_value {
-    uint64_t id_plus_one; /* 0 in an empty slot */
-    const struct long_string *string;
-} slot_value;
-
-typedef struct word_slot {
-    uint64_t word;
-    slot_value value;
-} word_slot;
-
-static inline size_t home_slot(uint64_t word, unsigned shift) {
-    return mix_word(word) >> shift & ~(size_t)(SLOTS_PER_LINE - 1);
-}
-
-/* The first slot from `at` that holds the word, or else the empty one where it belongs. */
-static inline word_slot *probe(const word_map *map, size_t at, uint64_t word) {
-    at &= map->capacity - 1;
-    while (map->slots[at].word != word && map->slots[at].value.id_plus_one)
-        at = (at + 1) & (map->capacity - 1);
-    return &map->slots[at];
-}
+#include "column/word_layout.h"
 
 typedef struct word_map_kernels {
     /* The value in each word's first slot; 0 if it has none. */
-    void (*look_up)(const word_map *map, const uint64_t *words, size_t count, slot_value *values);
+    void (*find_in_slots)(const word_layout *layout, const uint64_t *words, size_t count, slot_value *values);
+    void (*find_in_cells)(const word_layout *layout, const uint64_t *words, size_t count, uint32_t *ids);
 
-    /* Gives ids without hashing, or false if some word is not below the map's small_limit. */
-    bool (*look_up_small)(const word_map *map, const uint64_t *words, size_t count, uint32_t *ids);
+    /* For a layout that has room. New words take ids from `next_id` on, and the one after theirs is returned. */
+    uint32_t (*add)(const word_layout *layout, const uint64_t *words, size_t count, uint32_t next_id, uint32_t *ids);
+
+    void (*extend)(word_box *extent, const uint64_t *words, size_t count);
 } word_map_kernels;
 
 DECLARE_KERNELS(word_map_kernels);

@@ -16,17 +16,10 @@ status provide_pile(execution *run, uint64_t source, pile rows) {
     return OK;
 }
 
-static status pile_up(arena *scope, batch_list batches, pile *out) {
-    *out = (pile){0};
-    for (const batch *next = batches.items; next < batches.items + batches.count; next++)
-        TRY(pile_add(scope, out, (chunk){.rows = next, .count = next->count}, 0));
-    return OK;
-}
-
 /* Lets the PLAN_STORED leaves of `source` that are opened from now on read these rows. */
 static status provide_rows(execution *run, uint64_t source, const row_store *rows) {
     pile held;
-    TRY(pile_up(run->scope, rows->batches, &held));
+    TRY(pile_of_batches(run->scope, rows->batches, &held));
     return provide_pile(run, source, held);
 }
 
@@ -128,6 +121,6 @@ status open_recursion(execution *run, const plan *node, flow **out) {
     for (size_t i = 0; i < node->columns.count; i++)
         TRY(PUSH(run->scope, &fields, column_position(node->made, node->columns.items[i].id)));
     pile rows;
-    TRY(pile_up(run->scope, all, &rows));
+    TRY(pile_of_batches(run->scope, all, &rows));
     return scan_fields(run, rows, fields, out);
 }

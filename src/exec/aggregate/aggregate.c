@@ -40,9 +40,7 @@ static status read_groups(ctx *cx, flow *self, size_t morsel, receiver *to) {
 static status divide_into_morsels(execution *run, group_flow *results) {
     for (size_t i = 0; i < results->groups.count; i++) {
         const new_groups *groups = &results->groups.items[i];
-        size_t remaining = 0;
-        for (size_t row = 0; row < groups->keys.count; row++)
-            remaining += !groups->absorbed[row];
+        size_t remaining = groups->keys.count - count_flags(groups->absorbed, groups->keys.count);
         TRY(cuts_add_batch(run->cx, run->scope, &results->cuts, remaining));
         results->base.row_estimate += remaining;
     }

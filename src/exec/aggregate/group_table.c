@@ -66,6 +66,13 @@ status group_tables_create(ctx *cx, arena *scope, const grouping *what, size_t c
     return OK;
 }
 
+void group_table_expect(group_table *table, const group_table *like) {
+    if (!like) return;
+    key_table_expect(table->keys, like->count);
+    for (size_t i = 0; i < table->what->calls.count; i++)
+        if (table->seen[i]) key_table_expect(table->seen[i], like->most_pairs);
+}
+
 bool grouping_has(const grouping *what, bool (*test)(const expr *call)) {
     for (size_t i = 0; i < what->calls.count; i++)
         if (test(what->calls.items[i])) return true;
@@ -87,17 +94,26 @@ static void drop_zero_signs(vector *keys) {
         ((float *)keys->data)[i] += 0.0F;
 }
 
+/* A few keys are not worth a copy of their dictionary, nor a large one's being looked up whole when groups merge. */
+static status keep_keys(group_table *table, const vector *keys, vector *out) {
+    if (keys->form == FORM_DICTIONARY && keys->dictionary->stable && keys->dictionary->count <= MAX_BATCH_ROWS)
+        return vector_keep(&table->memory, keys, out);
+    TRY(vector_copy(table->memory.scope, keys, out));
+    drop_zero_signs(out);
+    return OK;
+}
+
 static status start_groups(group_table *table, const batch *keys, new_groups_list *found) {
     new_groups groups = {.table = table, .first = table->count};
-    TRY(batch_keep(&table->memory, keys, &groups.keys));
+    TRY(batch_new(table->memory.scope, keys->width, keys->count, &groups.keys));
     for (size_t i = 0; i < keys->width; i++)
-        drop_zero_signs(&groups.keys.columns[i]);
+        TRY(keep_keys(table, &keys->columns[i], &groups.keys.columns[i]));
     TRY(NEW(table->memory.scope, groups.absorbed, keys->count));
     TRY(reserve_groups(table, table->count + keys->count));
     for (size_t i = 0; i < table->what->calls.count; i++)
         memset((char *)table->states[i] + states_size(table, i, table->count), 0, states_size(table, i, keys->count));
     table->count += keys->count;
-    table->key_bytes += batch_bytes(keys);
+    table->key_bytes += batch_bytes(&groups.keys);
     return PUSH(table->memory.scope, found, groups);
 }
 
@@ -110,10 +126,10 @@ status find_groups(ctx *cx, group_table *table, const batch *rows, new_groups_li
     if (added == 0) return OK;
     uint32_t *first_rows;
     batch keys = {rows->count, table->what->keys.count, rows->columns};
-    TRY(find_first_rows(cx, *ids, table->count, added, &first_rows));
-    TRY(batch_take(&cx->scratch, &keys, first_rows, added, &keys));
-    for (size_t i = 0; i < keys.width; i++)
-        TRY(vector_flatten(&cx->scratch, &keys.columns[i], &keys.columns[i])); /* a few keys need no dictionary */
+    if (added < rows->count) {
+        TRY(find_first_rows(cx, *ids, table->count, added, &first_rows));
+        TRY(batch_take(&cx->scratch, &keys, first_rows, added, &keys));
+    }
     return start_groups(table, &keys, found);
 }
 
@@ -131,7 +147,7 @@ static status skip_repeats(ctx *cx, key_table *seen, size_t operand_count, aggre
     TRY(key_table_add(cx, seen, keys, rows->count, ids));
     for (size_t i = 0; i < rows->count; i++) {
         repeated[i] = ids[i] != next;
-        next += !repeated[i];
+        next = size_max(next, ids[i] + (size_t)1);
     }
     rows->skipped = repeated;
     return OK;
@@ -141,7 +157,10 @@ static status update_call(ctx *cx, group_table *table, size_t index, frame input
     const expr *call = table->what->calls.items[index];
     TRY(aggregate_read_operands(cx, call, input, &rows));
     if (rows.count == 0) return OK;
-    if (table->seen[index]) TRY(skip_repeats(cx, table->seen[index], aggregate_operand_count(call), &rows));
+    if (table->seen[index]) {
+        TRY(skip_repeats(cx, table->seen[index], aggregate_operand_count(call), &rows));
+        table->most_pairs = size_max(table->most_pairs, key_table_count(table->seen[index]));
+    }
     return aggregate_update(&(aggregation){cx, table->memory.scope, call}, table->states[index], rows);
 }
 
@@ -194,8 +213,8 @@ status group_results(ctx *cx, const new_groups *groups, batch *out) {
         remaining[count] = (uint32_t)i;
         count += !groups->absorbed[i];
     }
-    batch keys, results;
-    TRY(batch_take(&cx->scratch, &groups->keys, remaining, count, &keys));
+    batch keys = groups->keys, results;
+    if (count < keys.count) TRY(batch_take(&cx->scratch, &keys, remaining, count, &keys));
     TRY(batch_new(&cx->scratch, table->what->calls.count, count, &results));
     for (size_t i = 0; i < results.width; i++) {
         const expr *call = table->what->calls.items[i];

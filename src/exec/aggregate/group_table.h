@@ -25,8 +25,9 @@ typedef struct group_table {
     key_table *keys;
     size_t count, capacity;
     size_t key_bytes;
-    void **states;    /* an array for each call */
-    key_table **seen; /* for each DISTINCT call: the pairs of group and arguments so far */
+    void **states;     /* an array for each call */
+    key_table **seen;  /* for each DISTINCT call: the pairs of group and arguments so far */
+    size_t most_pairs; /* in any of those */
 } group_table;
 
 /* Consecutive groups of a table, which one batch was the first to show it. */
@@ -43,6 +44,9 @@ bool grouping_has(const grouping *what, bool (*test)(const expr *call));
 
 MUST_USE status group_tables_create(ctx *cx, arena *scope, const grouping *what, size_t count, group_table **out);
 
+/* Lets a table with keys start at the size that a like one, if there is one yet, has reached. */
+void group_table_expect(group_table *table, const group_table *like);
+
 MUST_USE status append_groups(arena *scope, const new_groups_list *lists, size_t list_count, new_groups_list *out);
 
 /* Aggregates a batch, whose first row is at `position`. Groups that are new to the table are added to `found`. */
@@ -58,7 +62,7 @@ MUST_USE status group_table_update(ctx *cx, group_table *table, size_t call, con
 MUST_USE status group_results(ctx *cx, const new_groups *groups, batch *out);
 
 /* Gives a split for each of the list's items. */
-MUST_USE status split_groups(ctx *cx, arena *scope, new_groups_list all, hash_split **out);
+MUST_USE status split_groups(ctx *cx, arena *scope, new_groups_list all, unsigned part_bits, hash_split **out);
 
 /* Merges equal groups of different tables into the earliest. */
 MUST_USE status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list all);

@@ -3,15 +3,17 @@
 
 #include "column/datum.h"
 
-enum { HASH_PART_BITS = 5, HASH_PARTS = 1 << HASH_PART_BITS };
+enum { LEAST_PART_BITS = 5, MOST_PART_BITS = 8 };
 
 /* Part p is rows[starts[p]] up to rows[starts[p + 1]], in input order. */
 typedef struct hash_split {
-    uint32_t *rows;
-    uint32_t starts[HASH_PARTS + 1];
+    uint32_t *rows, *starts;
 } hash_split;
 
 /* A hash of each row, in scratch memory, whose high bits are the good ones. */
 MUST_USE status hash_rows(ctx *cx, const batch *keys, uint64_t **out);
 
-MUST_USE status split_by_hash(ctx *cx, arena *scope, const batch *keys, hash_split *out);
+/* So that a part of so many keys fits the cache, if it can. */
+unsigned choose_part_bits(size_t key_count);
+
+MUST_USE status split_by_hash(ctx *cx, arena *scope, const batch *keys, unsigned part_bits, hash_split *out);

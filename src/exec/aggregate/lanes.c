@@ -69,14 +69,13 @@ static status add_morsels(ctx *cx, lanes *all, size_t first, size_t end) {
     return parallel_for(cx, end - first, add_morsel, all);
 }
 
-/* Judges by the first morsel: n rows drawn from g groups repeat a key about n * n / 2g times.
- * Splitting holds the rows, so it is only for groups that would take about as much memory anyway. */
+/* Judges by the first morsel. Splitting holds the rows, so it is only for groups that would take about as much memory
+ * anyway. */
 static bool has_many_groups(const ctx *cx, const lanes *all) {
     size_t seen = 0, rows = all->first_morsel_rows;
     for (size_t i = 0; i < all->found[0].count; i++)
         seen += all->found[0].items[i].keys.count;
-    if (2 * seen <= rows) return false;
-    double groups = (double)rows * (double)rows / (double)(2 * (rows - seen) + 1);
+    double groups = estimate_key_count(rows, seen);
     return groups > (double)(MORSELS_OF_GROUPS * cx->settings->morsel_rows) &&
            groups * MOST_ROWS_TO_SPLIT_PER_GROUP > (double)all->input->row_estimate;
 }

@@ -8,6 +8,7 @@
 typedef struct merger {
     const grouping *what;
     new_groups_list all;
+    unsigned part_bits;
     hash_split *splits;
     arena *arenas; /* for each worker */
 } merger;
@@ -25,11 +26,12 @@ typedef struct merged_part {
 
 static status split_batch(ctx *cx, void *job, size_t task) {
     merger *merging = job;
-    return split_by_hash(cx, &merging->arenas[cx->worker], &merging->all.items[task].keys, &merging->splits[task]);
+    return split_by_hash(cx, &merging->arenas[cx->worker], &merging->all.items[task].keys, merging->part_bits,
+                         &merging->splits[task]);
 }
 
-status split_groups(ctx *cx, arena *scope, new_groups_list all, hash_split **out) {
-    merger merging = {.all = all};
+status split_groups(ctx *cx, arena *scope, new_groups_list all, unsigned part_bits, hash_split **out) {
+    merger merging = {.all = all, .part_bits = part_bits};
     TRY(ALLOCATE(scope, merging.splits, all.count));
     TRY(arena_children(scope, cx->settings->threads, &merging.arenas));
     *out = merging.splits;
@@ -88,6 +90,7 @@ static status merge_part(ctx *cx, void *job, size_t task) {
     merged_part part = {0};
     const grouping *what = merging->what;
     TRY(key_table_create(cx, &cx->scratch, what->key_types, what->keys.count, KEYS_PRIVATE, &part.keys));
+    if (what->keys.count) key_table_expect(part.keys, total / 2);
     TRY(ALLOCATE(&cx->scratch, part.owners, total));
     for (size_t i = 0; i < merging->all.count; i++) {
         const hash_split *split = &merging->splits[i];
@@ -101,13 +104,16 @@ static status merge_part(ctx *cx, void *job, size_t task) {
 
 status merge_groups(ctx *cx, arena *scope, const grouping *what, new_groups_list all) {
     bool has_many_tables = false;
-    for (size_t i = 1; i < all.count; i++)
+    size_t total = 0;
+    for (size_t i = 0; i < all.count; i++) {
         has_many_tables |= all.items[i].table != all.items[0].table;
+        total += all.items[i].keys.count;
+    }
     if (!has_many_tables) return OK;
     arena_mark mark = arena_save(scope);
-    merger merging = {.what = what, .all = all};
-    TRY(split_groups(cx, scope, all, &merging.splits));
-    TRY(parallel_for(cx, HASH_PARTS, merge_part, &merging));
+    merger merging = {what, all, choose_part_bits(total)};
+    TRY(split_groups(cx, scope, all, merging.part_bits, &merging.splits));
+    TRY(parallel_for(cx, (size_t)1 << merging.part_bits, merge_part, &merging));
     arena_rewind(scope, mark);
     return OK;
 }

@@ -2,22 +2,22 @@
  * A part's table is small enough for the cache, and states need merging only with those of earlier morsels.
  * Memory:  the keys and operands of every row, until the groups are complete.
  * Threads: one morsel each, then one part each. */
-#include "exec/aggregate/hash_split.h"
 #include "exec/aggregate/strategy.h"
 
-typedef LIST(hash_split) split_list;
+typedef LIST(const uint32_t *) part_starts; /* for each of some batches */
 
 typedef struct splitter {
     const grouping *what;
-    size_t part_count; /* HASH_PARTS, or 1 */
+    unsigned part_bits; /* 0 for one part */
     size_t first_morsel, morsel_count;
     spool *held;
-    split_list *morsels;     /* for each, and each of its batches */
+    part_starts *morsels, starts; /* for each morsel, and then for all of `rows` */
+    row_store rows;
     group_table *tables;     /* for each part */
     new_groups_list *found;  /* for each part */
     new_groups_list earlier; /* the groups of the morsels before the first */
     hash_split *earlier_parts;
-    atomic_size_t likely_groups; /* in a part: as many as in the last one finished */
+    const group_table *_Atomic last_finished;
 } splitter;
 
 /* Every part would look up the whole of a dictionary, which only pays for a small one. */
@@ -33,16 +33,18 @@ static status flatten_large_dictionaries(arena *scratch, batch *rows) {
 
 static status keep_batch(ctx *cx, void *sink, size_t morsel, const batch *rows) {
     const splitter *op = sink;
-    batch kept = *rows;
-    hash_split parts = {.starts = {0, (uint32_t)rows->count}};
-    if (op->held->overflowed) return spool_add(cx, op->held, morsel, rows);
-    if (op->part_count > 1) {
-        TRY(split_by_hash(cx, &cx->scratch, &(batch){rows->count, op->what->keys.count, rows->columns}, &parts));
-        TRY(batch_take(&cx->scratch, rows, parts.rows, rows->count, &kept));
-        TRY(flatten_large_dictionaries(&cx->scratch, &kept));
-    }
+    if (op->held->overflowed || op->part_bits == 0) return spool_add(cx, op->held, morsel, rows);
+    arena *scope = op->held->keepers[cx->worker].scope;
+    size_t start_count = ((size_t)1 << op->part_bits) + 1;
+    batch keys = {rows->count, op->what->keys.count, rows->columns}, kept;
+    hash_split parts;
+    uint32_t *starts;
+    TRY(split_by_hash(cx, &cx->scratch, &keys, op->part_bits, &parts));
+    TRY(batch_take(&cx->scratch, rows, parts.rows, rows->count, &kept));
+    TRY(flatten_large_dictionaries(&cx->scratch, &kept));
     TRY(spool_add(cx, op->held, morsel, &kept));
-    return PUSH(op->held->keepers[cx->worker].scope, &op->morsels[morsel], parts);
+    TRY(ALLOCATE(scope, starts, start_count));
+    return PUSH(scope, &op->morsels[morsel], memcpy(starts, parts.starts, start_count * sizeof *starts));
 }
 
 static status keep_morsel(ctx *cx, void *job, size_t task) {
@@ -66,26 +68,48 @@ static status finish_part(ctx *cx, const splitter *op, size_t part) {
     return OK;
 }
 
+static status add_gathered(ctx *cx, const splitter *op, size_t part, const row_ref *refs, size_t count,
+                           uint64_t *position) {
+    arena_mark mark = arena_save(&cx->scratch);
+    batch rows;
+    TRY(store_gather_rows(cx, &op->rows, op->rows.batches.items->width, refs, count, &rows));
+    TRY(group_table_add(cx, &op->tables[part], &rows, *position, &op->found[part]));
+    *position += count;
+    arena_rewind(&cx->scratch, mark);
+    return check_interrupt(cx);
+}
+
 static status add_part(ctx *cx, void *job, size_t part) {
     splitter *op = job;
-    size_t likely_groups = op->likely_groups;
-    if (likely_groups) TRY(key_table_reserve(cx, op->tables[part].keys, likely_groups));
-    for (size_t morsel = 0; morsel < op->morsel_count; morsel++) {
-        uint64_t position = morsel_position(morsel);
-        for (size_t i = 0; i < op->morsels[morsel].count; i++) {
-            const uint32_t *starts = op->morsels[morsel].items[i].starts;
-            size_t start = starts[part], count = starts[part + 1] - start;
-            if (count == 0) continue;
-            arena_mark mark = arena_save(&cx->scratch);
-            batch rows;
-            TRY(batch_slice(&cx->scratch, op->held->morsels[morsel].chunks.items[i].rows, start, count, &rows));
-            TRY(group_table_add(cx, &op->tables[part], &rows, position, &op->found[part]));
-            position += count;
-            arena_rewind(&cx->scratch, mark);
-            TRY(check_interrupt(cx));
+    row_ref *refs;
+    size_t count = 0;
+    uint64_t position = morsel_position(op->first_morsel);
+    group_table_expect(&op->tables[part], op->last_finished);
+    TRY(ALLOCATE(&cx->scratch, refs, MAX_BATCH_ROWS));
+    for (size_t i = 0; i < op->starts.count; i++) {
+        if (i + PREFETCH_ROWS < op->starts.count) PREFETCH(&op->starts.items[i + PREFETCH_ROWS][part]);
+        size_t start = op->starts.items[i][part], added = op->starts.items[i][part + 1] - start;
+        if (count + added > MAX_BATCH_ROWS) {
+            TRY(add_gathered(cx, op, part, refs, count, &position));
+            count = 0;
         }
+        for (size_t row = 0; row < added; row++)
+            refs[count++] = ref_make(i, start) + (row_ref)row;
     }
-    op->likely_groups = op->tables[part].count;
+    if (count > 0) TRY(add_gathered(cx, op, part, refs, count, &position));
+    op->last_finished = &op->tables[part];
+    return finish_part(cx, op, part);
+}
+
+static status add_only_part(ctx *cx, void *job, size_t part) {
+    const splitter *op = job;
+    uint64_t position = morsel_position(op->first_morsel);
+    for (size_t i = 0; i < op->rows.batches.count; position += op->rows.batches.items[i++].count) {
+        arena_mark mark = arena_save(&cx->scratch);
+        TRY(group_table_add(cx, &op->tables[part], &op->rows.batches.items[i], position, &op->found[part]));
+        arena_rewind(&cx->scratch, mark);
+        TRY(check_interrupt(cx));
+    }
     return finish_part(cx, op, part);
 }
 
@@ -93,15 +117,20 @@ status group_by_splitting(execution *run, const grouping *what, spool *held, siz
     ctx *cx = run->cx;
     const flow *input = held->source;
     bool is_large = input->morsel_count > 1 || input->row_estimate > cx->settings->morsel_rows;
-    splitter op = {what, what->keys.count > 0 && is_large ? HASH_PARTS : 1, first, input->morsel_count, held};
+    unsigned part_bits = what->keys.count > 0 && is_large ? choose_part_bits(input->row_estimate) : 0;
+    size_t part_count = (size_t)1 << part_bits;
+    splitter op = {what, part_bits, first, input->morsel_count, held, .earlier = *out};
     TRY(NEW(run->scope, op.morsels, op.morsel_count));
     TRY(parallel_for(cx, op.morsel_count - first, keep_morsel, &op));
     if (held->overflowed) return OK;
-    TRY(group_tables_create(cx, run->scope, what, op.part_count, &op.tables));
-    TRY(NEW(run->scope, op.found, op.part_count));
-    op.earlier = *out;
-    TRY(split_groups(cx, run->scope, op.earlier, &op.earlier_parts));
-    TRY(parallel_for(cx, op.part_count, add_part, &op));
+    TRY(spool_store(run, held, &op.rows));
+    for (const part_starts *morsel = op.morsels; morsel < op.morsels + op.morsel_count; morsel++)
+        for (size_t i = 0; i < morsel->count; i++)
+            TRY(PUSH(run->scope, &op.starts, morsel->items[i]));
+    TRY(group_tables_create(cx, run->scope, what, part_count, &op.tables));
+    TRY(NEW(run->scope, op.found, part_count));
+    TRY(split_groups(cx, run->scope, op.earlier, part_bits, &op.earlier_parts));
+    TRY(parallel_for(cx, part_count, part_bits ? add_part : add_only_part, &op));
     spool_release(held);
-    return append_groups(run->scope, op.found, op.part_count, out);
+    return append_groups(run->scope, op.found, part_count, out);
 }

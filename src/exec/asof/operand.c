@@ -1,5 +1,7 @@
 /* operand.c: 64-bit codes for operands that have none: strings, long decimals, tuples and arrays.
- * Both sides are read first. A tuple of narrow fields is then packed; anything else is ranked by one sort. */
+ * Both sides are read first. Decimals that turn out to fit are narrowed, and a tuple of narrow fields is packed.
+ * Anything else is ranked by one sort. */
+#include "base/pacing.h"
 #include "exec/asof/asof.h"
 #include "exec/sort/sort.h"
 
@@ -9,8 +11,7 @@ typedef struct coded_operands {
     int64_t **codes;    /* for each batch of `operands` */
     type type;
     struct field_range *ranges; /* for each batch, for each field */
-    row_ref *sorted;
-    uint8_t *differs; /* from the operand before it in sorted order */
+    atomic_bool overflowed;     /* a decimal does not fit */
 } coded_operands;
 
 typedef struct field_range {
@@ -92,29 +93,37 @@ static status try_packing(execution *run, coded_operands *all, bool *packed) {
     return *packed ? parallel_for(run->cx, batches, pack_batch, all) : OK;
 }
 
-static status mark_differences(ctx *cx, void *job, size_t task) {
-    const coded_operands *all = job;
-    size_t start = task * MAX_BATCH_ROWS, first = start ? start - 1 : 0,
-           end = size_min(all->operands.row_count, start + MAX_BATCH_ROWS);
-    datum previous = NULL_DATUM, current;
-    for (size_t i = first; i < end; i++, previous = current) {
-        TRY(vector_get(&cx->scratch, operand_batch(all, ref_batch(all->sorted[i])), ref_row(all->sorted[i]), &current));
-        if (i >= start) all->differs[i] = datum_compare(all->type, &previous, &current) != 0;
+static status narrow_batch(ctx *cx, void *job, size_t index) {
+    (void)cx;
+    coded_operands *all = job;
+    const vector decimals = *operand_batch(all, index);
+    int64_t *codes = all->codes[index];
+    bool fits = true;
+    for (size_t row = 0; row < decimals.count; row++) {
+        int128 value = ((const int128 *)decimals.data)[row];
+        codes[row] = (int64_t)value;
+        fits &= codes[row] == value || vector_is_null(&decimals, row);
     }
+    if (!fits) all->overflowed = true;
+    return fits ? OK : STOP;
+}
+
+static status try_narrowing(execution *run, coded_operands *all, bool *narrowed) {
+    TRY(parallel_for(run->cx, all->operands.batches.count, narrow_batch, all));
+    *narrowed = !all->overflowed;
     return OK;
 }
 
 static status rank_operands(execution *run, coded_operands *all) {
-    size_t count = all->operands.row_count;
     arena *temporary;
+    sorted_rows sorted;
     TRY(arena_children(run->scope, 1, &temporary));
-    TRY(sort_rows(run->cx, temporary, &all->operands, &(sort_column){.nulls_first = true}, 1, &all->sorted));
-    TRY(ALLOCATE(temporary, all->differs, count));
-    TRY(parallel_for(run->cx, divide_up(count, MAX_BATCH_ROWS), mark_differences, all));
+    TRY(sort_rows_and_find_ties(run->cx, temporary, &all->operands, &(sort_column){.nulls_first = true}, 1, &sorted));
     int64_t code = 0;
-    for (size_t i = 0; i < count; i++) {
-        code += all->differs[i];
-        all->codes[ref_batch(all->sorted[i])][ref_row(all->sorted[i])] = code;
+    for (size_t i = 0; i < all->operands.row_count; i++) {
+        code += sorted.equal_keys[i] == 0;
+        all->codes[ref_batch(sorted.refs[i])][ref_row(sorted.refs[i])] = code;
+        TRY(check_interrupt_at(run->cx, i));
     }
     arena_free(temporary);
     return OK;
@@ -143,9 +152,9 @@ status encode_operands(execution *run, operand *left, operand *right) {
     TRY(ALLOCATE(run->scope, all.codes, operands.count));
     for (size_t i = 0; i < operands.count; i++)
         TRY(ALLOCATE(run->scope, all.codes[i], operands.items[i].count));
-    bool packed;
-    TRY(try_packing(run, &all, &packed));
-    if (!packed) TRY(rank_operands(run, &all));
+    bool are_coded;
+    TRY((all.type.id == TYPE_DECIMAL ? try_narrowing : try_packing)(run, &all, &are_coded));
+    if (!are_coded) TRY(rank_operands(run, &all));
     TRY(replace_operand(run, &all.sides[0], all.codes, left));
     return replace_operand(run, &all.sides[1], all.codes + all.sides[0].batches.count, right);
 }

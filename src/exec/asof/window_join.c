@@ -4,7 +4,7 @@
  * Memory:  the columns used, the results, and about 20 bytes for each right row and 40 for each left row.
  * Threads: each takes a stretch of windows that is long beside what it shares with the next, however wide they are. */
 #include "exec/asof/asof.h"
-#include "exec/asof/window_words.h"
+#include "exec/window/frames.h"
 
 enum { ROWS_PER_SHARED_ROW = 4 };
 
@@ -172,9 +172,7 @@ static status aggregate_stretch(ctx *cx, void *job, size_t task) {
         TRY(read_call(op, &rows, &framed));
         arena_mark mark = arena_save(&cx->scratch);
         result_writer out = {&op->keepers[cx->worker], &op->result_batches.items[first_batch], i};
-        bool done;
-        TRY(try_sliding_words(&framed, count, &out, &done));
-        if (!done) TRY(aggregate_frames(&framed, count, &out));
+        TRY(aggregate_frames(&framed, count, &out));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

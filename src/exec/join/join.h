@@ -150,6 +150,10 @@ typedef struct pairs {
     size_t count;
 } pairs;
 
+/* join_index.c. Appends all candidates of the rows from `row` on, for as long as they are few and there is room,
+ * without a branch on how many. Gives the first row that it left. Not for a second range term. */
+size_t index_take_few(const join_index *index, const candidates *from, size_t row, size_t room, pairs *out);
+
 /* pairs.c: joins that emit pairs. */
 MUST_USE status pairs_new(ctx *cx, const batch *rows, size_t capacity, pairs *out);
 MUST_USE status pairs_assemble(ctx *cx, const hash_join *op, const pairs *found, column_list wanted, batch *out);

@@ -3,6 +3,8 @@
  * Threads:   batches are numbered in parallel; each thread then groups its own share of the ids. */
 #include "exec/join/join.h"
 
+enum { FEW_CANDIDATES = 8 };
+
 typedef struct building {
     join_index *index;
     uint32_t *ids; /* of each row */
@@ -134,21 +136,34 @@ status index_find(ctx *cx, const join_index *index, const frame *rows, candidate
     TRY(ALLOCATE(&cx->scratch, out->next, rows->count));
     TRY(ALLOCATE(&cx->scratch, out->end, rows->count));
     TRY(coder_find(cx, &index->coder, rows, out->next));
-    for (size_t i = 0; i < rows->count; i++) {
-        uint32_t id = out->next[i];
-        if (id == NO_ROW) {
-            out->end[i] = id;
-        } else if (index->starts) {
-            out->next[i] = index->starts[id];
-            out->end[i] = index->starts[id + 1];
-        } else {
-            out->end[i] = id + (index->refs[id] != NO_ROW);
-        }
+    uint32_t *next = out->next, *end = out->end, spare = (uint32_t)coder_id_count(&index->coder);
+    const uint32_t *starts = index->starts;
+    size_t count = rows->count;
+    for (size_t i = 0; i < count; i++)
+        next[i] = next[i] < spare ? next[i] : spare;
+    for (size_t i = 0; !starts && i < count; i++)
+        end[i] = next[i] + (index->refs[next[i]] != NO_ROW);
+    for (size_t i = 0; starts && i < count; i++) {
+        PREFETCH(&starts[next[size_min(i + PREFETCH_ROWS, count - 1)]]);
+        end[i] = starts[next[i] + 1];
+        next[i] = starts[next[i]];
     }
-    if (index->ranges.term_count) return ranges_narrow(cx, index, rows, out);
-    for (size_t i = 0; i < rows->count; i++)
-        if (out->next[i] != NO_ROW) __builtin_prefetch(&index->refs[out->next[i]]);
-    return OK;
+    return index->ranges.term_count ? ranges_narrow(cx, index, rows, out) : OK;
+}
+
+size_t index_take_few(const join_index *index, const candidates *from, size_t row, size_t room, pairs *out) {
+    size_t count = out->count, row_count = out->rows->count;
+    const uint32_t *next = from->next, *end = from->end;
+    uint32_t *restrict probe_rows = out->probe_rows;
+    for (; row < row_count && count + FEW_CANDIDATES <= room && end[row] - next[row] <= FEW_CANDIDATES; row++) {
+        PREFETCH(&index->refs[next[size_min(row + PREFETCH_ROWS, row_count - 1)]]);
+        memcpy(out->refs + count, index->refs + next[row], FEW_CANDIDATES * sizeof(row_ref));
+        for (size_t i = 0; i < FEW_CANDIDATES; i++)
+            probe_rows[count + i] = (uint32_t)row;
+        count += end[row] - next[row];
+    }
+    out->count = count;
+    return row;
 }
 
 size_t index_take(const join_index *index, candidates *from, size_t row, size_t room, row_ref *out) {

@@ -135,6 +135,8 @@ status push_pairs(ctx *cx, stage *self, const batch *rows, receiver *to) {
         pairs found;
         TRY(pairs_new(cx, rows, capacity, &found));
         while (state.row < rows->count && found.count < capacity) {
+            if (!pending.second_limits) state.row = index_take_few(&op->index, &pending, state.row, capacity, &found);
+            if (state.row == rows->count) break;
             size_t taken =
                 index_take(&op->index, &pending, state.row, capacity - found.count, found.refs + found.count);
             for (size_t i = 0; i < taken; i++)

@@ -4,7 +4,8 @@
 enum { WORD_BYTES = 7, CONTINUES = WORD_BYTES + 2 };
 
 status sortable_vector(arena *scope, arena *scratch, const vector *values, vector *out) {
-    if (type_has_order_code(values->type) || type_storage(values->type) == STORE_BYTES) {
+    storage layout = type_storage(values->type);
+    if (type_has_order_code(values->type) || layout == STORE_BYTES || layout == STORE_INT128) {
         *out = *values;
         return OK;
     }
@@ -37,7 +38,16 @@ static uint64_t string_word(str s, size_t depth) {
     return word | (left + 1);
 }
 
-status sort_words(arena *scratch, const vector *values, sort_column key, size_t depth, uint64_t **out) {
+/* A long decimal nearly always fits its first word. One that does not has an extreme word there, and then its halves.
+ */
+static uint64_t decimal_word(int128 value, size_t depth) {
+    if (depth == 2) return (uint64_t)value;
+    int64_t code = (int64_t)(depth == 0 ? value : value >> 64);
+    if (depth == 0 && code != value) code = value < 0 ? INT64_MIN : INT64_MAX;
+    return (uint64_t)(code ^ INT64_MIN);
+}
+
+WIDE_LOOPS status sort_words(arena *scratch, const vector *values, sort_column key, size_t depth, uint64_t **out) {
     vector flat;
     uint64_t *restrict words, flip = key.descending ? UINT64_MAX : 0, for_null = null_word(key);
     size_t count = values->count;
@@ -46,6 +56,9 @@ status sort_words(arena *scratch, const vector *values, sort_column key, size_t 
     if (type_storage(flat.type) == STORE_BYTES) {
         for (size_t i = 0; i < count; i++)
             words[i] = string_word(((const str *)flat.data)[i], depth) ^ flip;
+    } else if (type_storage(flat.type) == STORE_INT128) {
+        for (size_t i = 0; i < count; i++)
+            words[i] = decimal_word(((const int128 *)flat.data)[i], depth) ^ flip;
     } else if (depth == 0) {
         const int64_t *codes;
         TRY(vector_order_codes(scratch, &flat, &codes));
@@ -65,5 +78,7 @@ status sort_words(arena *scratch, const vector *values, sort_column key, size_t 
 sort_level next_sort_level(sort_level level, type t, sort_column key, uint64_t word) {
     bool goes_on = level.depth == 0 && word == null_word(key);
     if (type_storage(t) == STORE_BYTES) goes_on = (uint8_t)(key.descending ? ~word : word) == CONTINUES;
+    if (type_storage(t) == STORE_INT128)
+        goes_on = level.depth == 0 ? word == 0 || word == UINT64_MAX : level.depth == 1 && word != null_word(key);
     return goes_on ? (sort_level){level.key, level.depth + 1} : (sort_level){level.key + 1, 0};
 }

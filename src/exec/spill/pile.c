@@ -46,6 +46,13 @@ status pile_add(arena *scope, pile *rows, chunk added, size_t bytes) {
     return PUSH(scope, &rows->chunks, added);
 }
 
+status pile_of_batches(arena *scope, batch_list batches, pile *out) {
+    *out = (pile){0};
+    for (const batch *next = batches.items; next < batches.items + batches.count; next++)
+        TRY(pile_add(scope, out, (chunk){.rows = next, .count = next->count}, 0));
+    return OK;
+}
+
 status pile_append(arena *scope, pile *rows, const pile *more) {
     for (size_t i = 0; i < more->chunks.count; i++)
         TRY(pile_add(scope, rows, more->chunks.items[i], 0));

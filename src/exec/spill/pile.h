@@ -1,6 +1,7 @@
 /* pile.h: rows in order, in memory or on disk, which can be read any number of times. */
 #pragma once
 
+#include "column/row_store.h"
 #include "exec/spill/spill_file.h"
 
 /* Zeroed is empty. It owns none of its chunks. */
@@ -14,6 +15,7 @@ typedef struct pile {
 size_t vector_bytes(const vector *values);
 size_t batch_bytes(const batch *rows);
 
+MUST_USE status pile_of_batches(arena *scope, batch_list batches, pile *out); /* borrowed, and of no bytes */
 MUST_USE status pile_add(arena *scope, pile *rows, chunk added, size_t bytes);
 MUST_USE status pile_append(arena *scope, pile *rows, const pile *more);
 MUST_USE status pile_write(ctx *cx, arena *scope, pile *rows, spill_file *file, const batch *added);

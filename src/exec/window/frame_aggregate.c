@@ -5,7 +5,7 @@
  *         A function that can neither merge nor slide adds rows while the frame grows, and starts again when it moves.
  *         Where ends decrease, each frame is merged from a binary tree of states.
  */
-#include "exec/window/frames.h"
+#include "exec/window/frame_words.h"
 
 /* Floating-point frames up to this width are added up afresh, in Spark's order and so with its rounding. */
 enum { NARROW_FRAME_ROWS = 6 };
@@ -220,17 +220,17 @@ static status compute_block(slider *s, size_t first, size_t count, datum *result
     return OK;
 }
 
-static void classify_frames(slider *s, size_t frame_count) {
-    const window_rows *in = s->in;
-    s->narrow = aggregate_rounds(in->call);
-    s->growing = true;
-    for (size_t row = 0; row < frame_count; row++) {
-        size_t start = in->frame_starts[row];
-        s->erratic |= row > 0 && in->frame_ends[row] < in->frame_ends[row - 1];
-        s->narrow &= in->frame_ends[row] - start <= NARROW_FRAME_ROWS;
-        s->growing &= row == 0 || start == in->frame_starts[row - 1] || start >= in->frame_ends[row - 1];
+WIDE_LOOPS static void classify_frames(slider *s, size_t frame_count) {
+    const uint32_t *starts = s->in->frame_starts, *ends = s->in->frame_ends;
+    unsigned any_erratic = 0, any_moving = 0, any_wide = frame_count && ends[0] - starts[0] > NARROW_FRAME_ROWS;
+    for (size_t row = 1; row < frame_count; row++) {
+        any_erratic |= ends[row] < ends[row - 1];
+        any_wide |= ends[row] - starts[row] > NARROW_FRAME_ROWS;
+        any_moving |= (starts[row] != starts[row - 1]) & (starts[row] < ends[row - 1]);
     }
-    s->narrow &= !s->growing;
+    s->erratic = any_erratic;
+    s->growing = !any_moving;
+    s->narrow = any_moving && !any_wide && aggregate_rounds(s->in->call);
 }
 
 status aggregate_frames(const window_rows *in, size_t frame_count, result_writer *out) {
@@ -243,7 +243,10 @@ status aggregate_frames(const window_rows *in, size_t frame_count, result_writer
     TRY(NEW(scratch, s.whole, s.state_size));
     if (in->earlier_state) memcpy(s.back, in->earlier_state, s.state_size);
     classify_frames(&s, frame_count);
-    for (size_t first = 0; first < frame_count; first += MAX_BATCH_ROWS) {
+    bool done = false;
+    if (!s.erratic && !s.narrow && !in->earlier_state && !in->later_state)
+        TRY(try_sliding_words(in, frame_count, out, &done));
+    for (size_t first = 0; !done && first < frame_count; first += MAX_BATCH_ROWS) {
         size_t count = size_min(MAX_BATCH_ROWS, frame_count - first);
         arena_mark mark = arena_save(scratch);
         datum *results;

@@ -44,7 +44,27 @@ static status start_search(ctx *cx, const windowing *all, operand_source limit, 
 
 /* Each of these gives the first row of the frame, or with `is_end` the first row after it. */
 
+/* The usual case. Each step moves the cursor or the row, so that no branch depends on which. */
+static status bound_by_code(const window_rows *in, const range_search *search, bool is_end, uint32_t *restrict out) {
+    const int64_t *keys = search->key_codes, *limits = search->limit_codes;
+    for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
+        size_t row = bound[0], cursor = row, end = bound[1];
+        for (size_t step = 0; row < end && cursor < end; step++) {
+            bool is_passed = is_end ? keys[cursor] <= limits[row] : keys[cursor] < limits[row];
+            out[row] = (uint32_t)cursor;
+            cursor += is_passed;
+            row += !is_passed;
+            TRY(check_interrupt_at(in->cx, step));
+        }
+        for (; row < end; row++)
+            out[row] = (uint32_t)end;
+    }
+    return OK;
+}
+
 static status bound_by_value(const window_rows *in, const range_search *search, bool is_end, uint32_t *out) {
+    if (search->key_codes && !search->keys.nulls && !search->limits.nulls && !search->order.descending)
+        return bound_by_code(in, search, is_end, out);
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
         for (size_t row = bound[0], cursor = row; row < bound[1]; row++) {
             while (cursor < bound[1] && compare_to_limit(search, cursor, row) < is_end)
@@ -65,7 +85,7 @@ static void bound_by_peers(const window_rows *in, bool is_end, uint32_t *out) {
     }
 }
 
-static void bound_by_rows(const window_rows *in, int64_t offset, bool is_end, uint32_t *out) {
+WIDE_LOOPS static void bound_by_rows(const window_rows *in, int64_t offset, bool is_end, uint32_t *out) {
     for (const size_t *bound = in->partitions.items; bound[0] < in->count; bound++) {
         int64_t start = (int64_t)bound[0], end = (int64_t)bound[1];
         for (int64_t row = start; row < end; row++)
@@ -94,7 +114,8 @@ static status find_bound(const windowing *all, const window_column *column, cons
     return check_interrupt(in->cx);
 }
 
-status find_frames(const windowing *all, const window_column *column, const row_ref *refs, window_rows *rows) {
+WIDE_LOOPS status find_frames(const windowing *all, const window_column *column, const row_ref *refs,
+                              window_rows *rows) {
     uint32_t *starts, *ends;
     TRY(ALLOCATE(&rows->cx->scratch, starts, rows->count));
     TRY(ALLOCATE(&rows->cx->scratch, ends, rows->count));

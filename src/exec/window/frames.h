@@ -2,7 +2,6 @@
 #pragma once
 
 #include "exec/window/windowing.h"
-#include "function/aggregate/aggregate.h"
 
 /* Fills in rows->frame_starts and rows->frame_ends. `refs` are the rows in the store. */
 MUST_USE status find_frames(const windowing *all, const window_column *column, const row_ref *refs, window_rows *rows);

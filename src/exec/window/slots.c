@@ -103,12 +103,9 @@ static status advance_states(ctx *cx, const swept_batch *rows, void *slots, vect
     const expr *call = rows->column->call;
     const aggregate_methods *methods = aggregate_methods_of(call);
     aggregation context = {cx, &cx->scratch, call, .borrows_strings = true};
-    aggregate_rows input = {.count = rows->count, .groups = rows->partitions};
-    vector *operands;
-    TRY(read_operands(cx, rows->all, rows->column, whole_batch(rows), &operands));
-    TRY(read_filter(cx, rows->all, rows->column, whole_batch(rows), &input.skipped));
-    input.operands = operands;
-    input.position = (uint64_t)ref_make(rows->index, 0) + 1;
+    aggregate_rows input;
+    TRY(read_aggregate_rows(cx, rows->all, rows->column, rows->index, &input));
+    input.groups = rows->partitions;
     if (!out) return aggregate_update(&context, slots, input);
 
     char *singles;

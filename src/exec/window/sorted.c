@@ -1,6 +1,7 @@
 /* sorted.c: windows over rows in any order.
  * Method:  references are sorted, and only the operands are gathered. Results are then looked up in input order.
  * Threads: a task takes whole partitions, about a morsel of rows. */
+#include "base/pacing.h"
 #include "exec/window/frames.h"
 
 typedef struct partition_run {
@@ -11,6 +12,7 @@ typedef struct partition_run {
 typedef struct sorted_windows {
     flow base;
     const windowing *all;
+    bool is_in_order; /* one partition, which needed no sort */
     sorted_rows sorted;
     LIST(partition_run) runs;
     keeper *keepers; /* for each worker */
@@ -21,10 +23,10 @@ typedef struct sorted_windows {
 } sorted_windows;
 
 static bool starts_partition(const sorted_windows *op, size_t row) {
-    return row == 0 || op->sorted.equal_keys[row] < op->all->node->keys.count;
+    return op->sorted.equal_keys[row] < op->all->node->keys.count;
 }
 
-static status describe_rows(ctx *cx, const sorted_windows *op, partition_run run, window_rows *out) {
+WIDE_LOOPS static status describe_rows(ctx *cx, const sorted_windows *op, partition_run run, window_rows *out) {
     uint8_t *starts_peers;
     TRY(ALLOCATE(&cx->scratch, starts_peers, run.count));
     *out = (window_rows){.cx = cx, .count = run.count, .starts_peers = starts_peers};
@@ -33,8 +35,9 @@ static status describe_rows(ctx *cx, const sorted_windows *op, partition_run run
         starts_peers[row] = equal_keys[row] < key_count;
     if (op->all->block) out->around = op->all->block->around;
     starts_peers[0] = out->around.peers_before == 0;
-    for (size_t row = 0; row < run.count; row++)
-        if (starts_partition(op, run.start + row)) TRY(PUSH(&cx->scratch, &out->partitions, row));
+    TRY(PUSH(&cx->scratch, &out->partitions, 0));
+    for (size_t row = 1, key_count = op->all->node->keys.count; key_count && row < run.count; row++)
+        if (equal_keys[row] < key_count) TRY(PUSH(&cx->scratch, &out->partitions, row));
     return PUSH(&cx->scratch, &out->partitions, run.count);
 }
 
@@ -130,15 +133,17 @@ static status compute_run(ctx *cx, void *job, size_t task) {
         arena_rewind(&cx->scratch, mark);
         TRY(check_interrupt(cx));
     }
-    for (size_t i = 0; i < run.count; i++)
+    for (size_t i = 0; !op->is_in_order && i < run.count; i++) {
         op->result_refs[ref_batch(refs[i])][ref_row(refs[i])] = ref_make(run.first_result, 0) + (row_ref)i;
+        TRY(check_interrupt_at(cx, i));
+    }
     return OK;
 }
 
 static status plan_runs(ctx *cx, arena *scope, sorted_windows *op) {
     size_t total = op->all->store.row_count;
     for (size_t start = 0, end; start < total; start = end) {
-        end = size_min(start + cx->settings->morsel_rows, total);
+        end = op->all->node->keys.count ? size_min(start + cx->settings->morsel_rows, total) : total;
         while (end < total && !starts_partition(op, end))
             end++;
         TRY(PUSH(scope, &op->runs, (partition_run){start, end - start, op->result_batches.count}));
@@ -151,11 +156,41 @@ static status plan_runs(ctx *cx, arena *scope, sorted_windows *op) {
     return OK;
 }
 
+WIDE_LOOPS static void count_from(row_ref first, size_t count, row_ref *out) {
+    for (row_ref i = 0; i < (row_ref)count; i++)
+        out[i] = first + i;
+}
+
+WIDE_LOOPS static void mark_ties(const int64_t *codes, size_t count, uint16_t *restrict equal_keys) {
+    for (size_t i = 1; i < count; i++)
+        equal_keys[i] = codes[i] == codes[i - 1];
+}
+
+/* Stands in for the sort. */
+static status list_in_order(ctx *cx, arena *scope, const windowing *all, sorted_rows *out) {
+    TRY(ALLOCATE(scope, out->refs, all->store.row_count));
+    TRY(ALLOCATE(scope, out->equal_keys, all->store.row_count));
+    int64_t last = 0;
+    for (size_t i = 0, start = 0; i < all->store.batches.count; start += all->store.batches.items[i++].count) {
+        arena_mark mark = arena_save(&cx->scratch);
+        const vector *times = order_values(all, i);
+        const int64_t *codes;
+        TRY(vector_order_codes(&cx->scratch, times, &codes));
+        count_from(ref_make(i, 0), times->count, out->refs + start);
+        out->equal_keys[start] = i > 0 && codes[0] == last;
+        mark_ties(codes, times->count, out->equal_keys + start);
+        last = codes[times->count - 1];
+        arena_rewind(&cx->scratch, mark);
+    }
+    return OK;
+}
+
 static status allocate_results(ctx *cx, arena *scope, sorted_windows *op) {
     const row_store *store = &op->all->store;
     row_ref *refs;
     TRY(ALLOCATE(scope, refs, store->row_count));
     TRY(ALLOCATE(scope, op->result_refs, store->batches.count));
+    if (op->is_in_order) count_from(0, store->row_count, refs);
     for (size_t i = 0; i < store->batches.count; refs += store->batches.items[i++].count)
         op->result_refs[i] = refs;
     return keepers_create(cx, scope, &op->keepers);
@@ -188,7 +223,11 @@ status sort_windows(execution *run, const windowing *all, flow **out) {
     TRY(NEW(run->scope, op, 1));
     op->all = all;
     TRY(arena_children(run->scope, 1, &sorting));
-    TRY(sort_rows_and_find_ties(cx, sorting, &all->store, all->keys, all->key_count, &op->sorted));
+    op->is_in_order = all->block && all->block->ascends;
+    if (op->is_in_order)
+        TRY(list_in_order(cx, sorting, all, &op->sorted));
+    else
+        TRY(sort_rows_and_find_ties(cx, sorting, &all->store, all->keys, all->key_count, &op->sorted));
     TRY(plan_runs(cx, run->scope, op));
     TRY(allocate_results(cx, run->scope, op));
     TRY(parallel_for(cx, op->runs.count, compute_run, op));

@@ -3,11 +3,8 @@
  *          a slice hands on. Those slots are settled from slice to slice, and then any slice can be read on its own.
  * Memory:  a partition number for each row, and a slot for each partition and slice.
  * Threads: one slice each. Floating-point aggregates make their first pass in sequence, to round as one pass would. */
-#include "column/key_table.h"
 #include "exec/sort/sort_words.h"
 #include "exec/window/slots.h"
-#include "exec/window/window_kernels.h"
-#include "function/aggregate/aggregate.h"
 
 enum { TRIAL_BATCHES = 16, MOST_SLICES = 64, ROWS_PER_SLOT = 8 };
 
@@ -22,9 +19,7 @@ typedef struct sweep {
     const slot_methods **methods; /* for each window column */
     bool minds_ties;
     size_t batch_count, batches_per_slice, slice_count;
-    key_table *keys;
-    uint32_t **partitions; /* for each batch, and each of its rows */
-    size_t partition_count;
+    partition_numbers partitions;
     time_span *spans;         /* for each slice, and each partition */
     char **slots;             /* for each window column: each slice's slots as it starts */
     atomic_bool times_ascend; /* over the whole input, so no partition needs a check of its own */
@@ -40,7 +35,7 @@ static size_t slice_end(const sweep *op, size_t slice) {
 }
 
 static size_t slice_bytes(const sweep *op, size_t column) {
-    return op->partition_count * op->methods[column]->slot_size(op->all->columns[column].call);
+    return op->partitions.count * op->methods[column]->slot_size(op->all->columns[column].call);
 }
 
 static char *slots_of(const sweep *op, size_t column, size_t slice) {
@@ -50,45 +45,16 @@ static char *slots_of(const sweep *op, size_t column, size_t slice) {
 static status advance(ctx *cx, const sweep *op, size_t column, size_t index, void *slots, vector *out) {
     const windowing *all = op->all;
     swept_batch rows = {all, &all->columns[column], index, all->store.batches.items[index].count,
-                        op->partitions[index]};
+                        op->partitions.of_batch[index]};
     return op->methods[column]->advance(cx, &rows, slots, out);
 }
 
-static const vector *times_of(const sweep *op, size_t index) {
-    return &op->all->store.batches.items[index].columns[op->all->keys[op->all->key_count - 1].column];
-}
-
-/* Whether a batch's times ascend, from the last time of the batch before it. */
-static status check_ascending(ctx *cx, const sweep *op, size_t index, bool *ascending) {
-    const vector *times = times_of(op, index);
-    *ascending = !op->all->keys[op->all->key_count - 1].descending && !times->nulls;
-    if (!*ascending) return OK;
-    const int64_t *codes;
-    TRY(vector_order_codes(&cx->scratch, times, &codes));
-    *ascending = KERNELS(cx, window_kernels)->ascends(codes, times->count, op->minds_ties);
-    if (index > 0 && *ascending) {
-        const vector *earlier = times_of(op, index - 1);
-        datum last = vector_scalar(earlier, earlier->count - 1), first = vector_scalar(times, 0);
-        *ascending = datum_compare(times->type, &last, &first) < !op->minds_ties;
-    }
-    return OK;
-}
-
-static status number_partitions(ctx *cx, void *job, size_t task) {
+static status check_times(ctx *cx, void *job, size_t index) {
     sweep *op = job;
-    size_t key_count = op->all->node->keys.count;
-    vector *keys;
-    TRY(ALLOCATE(&cx->scratch, keys, key_count));
-    for (size_t index = task * TRIAL_BATCHES; index < size_min((task + 1) * TRIAL_BATCHES, op->batch_count); index++) {
-        const batch *rows = &op->all->store.batches.items[index];
-        for (size_t i = 0; i < key_count; i++)
-            keys[i] = rows->columns[op->all->keys[i].column];
-        TRY(key_table_add(cx, op->keys, keys, rows->count, op->partitions[index]));
-        bool ascending = op->times_ascend;
-        if (ascending) TRY(check_ascending(cx, op, index, &ascending));
-        if (!ascending) op->times_ascend = false;
-    }
-    return check_interrupt(cx);
+    bool ascending;
+    TRY(check_ascending(cx, op->all, index, op->minds_ties, &ascending));
+    if (!ascending) op->times_ascend = false;
+    return ascending ? OK : STOP;
 }
 
 static inline bool breaks_order(uint64_t last, uint64_t word, bool minds_ties) {
@@ -97,8 +63,8 @@ static inline bool breaks_order(uint64_t last, uint64_t word, bool minds_ties) {
 
 static status check_batch(ctx *cx, const sweep *op, size_t index, time_span *restrict spans, bool *in_order) {
     sort_column order = op->all->keys[op->all->key_count - 1];
-    const vector *times = times_of(op, index);
-    const uint32_t *partitions = op->partitions[index];
+    const vector *times = order_values(op->all, index);
+    const uint32_t *partitions = op->partitions.of_batch[index];
     uint64_t *words;
     TRY(sort_words(&cx->scratch, times, order, 0, &words));
     bool broken = times->nulls && memchr(times->nulls, 1, times->count), minds_ties = op->minds_ties;
@@ -122,7 +88,7 @@ static bool needs_sequence(const sweep *op, size_t column) {
 
 static status survey_slice(ctx *cx, void *job, size_t slice) {
     sweep *op = job;
-    time_span *spans = memset(op->spans + slice * op->partition_count, 0, op->partition_count * sizeof *spans);
+    time_span *spans = memset(op->spans + slice * op->partitions.count, 0, op->partitions.count * sizeof *spans);
     bool hands_on = slice + 1 < op->slice_count;
     for (size_t column = 0; column < column_count(op); column++)
         memset(slots_of(op, column, (slice + 1) % op->slice_count), 0, slice_bytes(op, column));
@@ -143,8 +109,8 @@ static status survey_slice(ctx *cx, void *job, size_t slice) {
 static bool slices_follow_each_other(const sweep *op) {
     time_span *so_far = op->spans;
     for (size_t slice = 1; slice < op->slice_count; slice++) {
-        const time_span *next = op->spans + slice * op->partition_count;
-        for (size_t i = 0; i < op->partition_count; i++) {
+        const time_span *next = op->spans + slice * op->partitions.count;
+        for (size_t i = 0; i < op->partitions.count; i++) {
             if (!next[i].last) continue;
             if (breaks_order(so_far[i].last, next[i].first, op->minds_ties)) return false;
             so_far[i].last = next[i].last;
@@ -157,7 +123,7 @@ static status settle_column(ctx *cx, void *job, size_t column) {
     const sweep *op = job;
     for (size_t slice = 1; slice < op->slice_count; slice++) {
         char *slots = slots_of(op, column, slice), *earlier = slots_of(op, column, slice - 1);
-        op->methods[column]->settle(cx, op->all->columns[column].call, slots, earlier, op->partition_count);
+        op->methods[column]->settle(cx, op->all->columns[column].call, slots, earlier, op->partitions.count);
         if (!needs_sequence(op, column)) continue;
         for (size_t index = (slice - 1) * op->batches_per_slice; index < slice_end(op, slice - 1); index++) {
             arena_mark mark = arena_save(&cx->scratch);
@@ -169,23 +135,6 @@ static status settle_column(ctx *cx, void *job, size_t column) {
     return OK;
 }
 
-static status find_partitions(ctx *cx, arena *scope, sweep *op, size_t row_count) {
-    expr_list keys = op->all->node->keys;
-    type *types;
-    uint32_t *numbers;
-    TRY(ALLOCATE(scope, types, keys.count));
-    for (size_t i = 0; i < keys.count; i++)
-        types[i] = keys.items[i]->type;
-    TRY(key_table_create(cx, scope, types, keys.count, KEYS_SHARED, &op->keys));
-    TRY(ALLOCATE(scope, numbers, row_count));
-    TRY(ALLOCATE(scope, op->partitions, op->batch_count));
-    for (size_t i = 0; i < op->batch_count; numbers += op->all->store.batches.items[i++].count)
-        op->partitions[i] = numbers;
-    TRY(parallel_for(cx, divide_up(op->batch_count, TRIAL_BATCHES), number_partitions, op));
-    op->partition_count = key_table_count(op->keys);
-    return OK;
-}
-
 /* Makes the first pass over so many batches. Slices do not depend on the thread count, since what reads them may. */
 static status survey(ctx *cx, arena *scope, sweep *op, size_t batch_count) {
     size_t row_count = 0;
@@ -193,11 +142,12 @@ static status survey(ctx *cx, arena *scope, sweep *op, size_t batch_count) {
         row_count += op->all->store.batches.items[i].count;
     op->batch_count = batch_count;
     op->times_ascend = true;
-    TRY(find_partitions(cx, scope, op, row_count));
-    size_t slice_rows = size_max(cx->settings->morsel_rows, ROWS_PER_SLOT * op->partition_count);
+    TRY(number_partitions(cx, scope, op->all, batch_count, &op->partitions));
+    TRY(parallel_for(cx, batch_count, check_times, op));
+    size_t slice_rows = size_max(cx->settings->morsel_rows, ROWS_PER_SLOT * op->partitions.count);
     op->batches_per_slice = divide_up(batch_count, size_min(divide_up(row_count, slice_rows), MOST_SLICES));
     op->slice_count = divide_up(batch_count, op->batches_per_slice);
-    TRY(ALLOCATE(scope, op->spans, op->slice_count * op->partition_count));
+    TRY(ALLOCATE(scope, op->spans, op->slice_count * op->partitions.count));
     TRY(ALLOCATE(scope, op->slots, column_count(op)));
     for (size_t column = 0; column < column_count(op); column++)
         TRY(ALLOCATE(scope, op->slots[column], op->slice_count * slice_bytes(op, column)));
@@ -230,8 +180,7 @@ static status try_sweep(ctx *cx, arena *scope, sweep *op) {
 
 status sweep_windows(execution *run, const windowing *all, flow **out) {
     *out = NULL;
-    sort_key_list order = all->node->order;
-    if (all->store.row_count == 0 || order.count != 1 || !type_has_order_code(order.items[0].key->type)) return OK;
+    if (!is_ordered_by_code(all)) return OK;
     sweep *op;
     TRY(NEW(run->scope, op, 1));
     op->all = all;

@@ -1,7 +1,6 @@
-/* window.c: stores the input with every operand computed, and chooses between the sweep and the sort. */
+/* window.c: stores the input with every operand computed, and chooses a method. */
 #include "exec/expr_lists.h"
 #include "exec/window/windowing.h"
-#include "function/aggregate/aggregate.h"
 
 enum { SORTING_BYTES_PER_ROW = 32 };
 
@@ -38,6 +37,15 @@ status read_filter(ctx *cx, const windowing *all, const window_column *column, r
     if (!column->filter.value) return OK;
     TRY(read_operand(cx, all, column->filter, rows, &passes));
     return reject_unless(cx, &passes, out);
+}
+
+status read_aggregate_rows(ctx *cx, const windowing *all, const window_column *column, size_t batch_index,
+                           aggregate_rows *out) {
+    row_choice rows = whole_rows(&all->store.batches.items[batch_index]);
+    vector *operands;
+    TRY(read_operands(cx, all, column, rows, &operands));
+    *out = (aggregate_rows){operands, rows.count, .position = (uint64_t)ref_make(batch_index, 0) + 1};
+    return read_filter(cx, all, column, rows, &out->skipped);
 }
 
 status emit_windowed(ctx *cx, const windowing *all, size_t batch_index, vector *results, receiver *to) {
@@ -92,6 +100,10 @@ static status plan_storage(execution *run, windowing *all, expr_list *stored) {
 status compute_windows(execution *run, const windowing *all, flow **out) {
     TRY(sweep_windows(run, all, out));
     if (*out) return explain_note(run, all->node, "swept: the rows were in order");
+    TRY(open_series(run, all, out));
+    if (*out) return explain_note(run, all->node, "in blocks: the rows were in order");
+    TRY(open_totals(run, all, out));
+    if (*out) return explain_note(run, all->node, "grouped");
     TRY(sort_windows(run, all, out));
     return explain_note(run, all->node, "sorted");
 }

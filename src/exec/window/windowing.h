@@ -1,8 +1,9 @@
-/* windowing.h: what the two methods of computing windows share. Both give the rows in input order. */
+/* windowing.h: what the methods of computing windows share. All give the rows in input order. */
 #pragma once
 
 #include "exec/sort/sort.h"
 #include "exec/spill/spool.h"
+#include "function/aggregate/aggregate.h"
 #include "function/window/window.h"
 
 /* Where an operand's values are. Constants are not stored. */
@@ -26,9 +27,10 @@ typedef struct block_column {
     datum nth_value;
 } block_column;
 
-/* A stretch of a sorted partition that is too large for memory. */
+/* A stretch of one sorted partition. */
 typedef struct window_block {
     size_t first_wanted, end_wanted; /* the other batches are margins, and are not emitted */
+    bool ascends;                    /* there are no partition keys, and check_ascending holds */
     window_surroundings around;
     block_column *columns;
 } window_block;
@@ -67,15 +69,40 @@ MUST_USE status reject_unless(ctx *cx, const vector *passes, const uint8_t **out
 MUST_USE status read_filter(ctx *cx, const windowing *all, const window_column *column, row_choice rows,
                             const uint8_t **out);
 
+/* A stored batch, for a column that is an aggregate. */
+MUST_USE status read_aggregate_rows(ctx *cx, const windowing *all, const window_column *column, size_t batch_index,
+                                    aggregate_rows *out);
+
 /* Emits a stored batch with its results, a vector for each window column. */
 MUST_USE status emit_windowed(ctx *cx, const windowing *all, size_t batch_index, vector *results, receiver *to);
 
-/* Leaves *out NULL unless every function can be swept, and each partition's rows are already in order. */
+/* keys.c */
+bool is_ordered_by_code(const windowing *all); /* there are rows, and one order key, which has order codes */
+
+static inline const vector *order_values(const windowing *all, size_t batch_index) {
+    return &all->store.batches.items[batch_index].columns[all->keys[all->key_count - 1].column];
+}
+
+/* Whether that key ascends through a batch, from the last row of the batch before it. */
+MUST_USE status check_ascending(ctx *cx, const windowing *all, size_t batch_index, bool strictly, bool *ascending);
+
+/* Some numbers may go to no row. */
+typedef struct partition_numbers {
+    uint32_t **of_batch;
+    size_t count;
+} partition_numbers;
+
+MUST_USE status number_partitions(ctx *cx, arena *scope, const windowing *all, size_t batch_count,
+                                  partition_numbers *out);
+
+/* These methods leave *out NULL unless they suit the functions and the order of the rows. */
 MUST_USE status sweep_windows(execution *run, const windowing *all, flow **out);
+MUST_USE status open_series(execution *run, const windowing *all, flow **out);
+MUST_USE status open_totals(execution *run, const windowing *all, flow **out);
 
 MUST_USE status sort_windows(execution *run, const windowing *all, flow **out);
 
-/* Picks one of those two. */
+/* Picks one of those. */
 MUST_USE status compute_windows(execution *run, const windowing *all, flow **out);
 
 MUST_USE status spill_windows(execution *run, const windowing *all, spool *input, flow **out);

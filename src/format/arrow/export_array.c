@@ -73,6 +73,13 @@ static status copy_intervals(ctx *cx, const vector *part, calendar_interval *out
     return OK;
 }
 
+WIDE_LOOPS static void widen_decimals(const int64_t *values, size_t count, int64_t *restrict halves) {
+    for (size_t i = 0; i < count; i++) {
+        halves[2 * i] = values[i];
+        halves[2 * i + 1] = values[i] >> 63;
+    }
+}
+
 static status export_fixed(const export_run *run, arrow_array *out) {
     size_t width = run->type.id == TYPE_DECIMAL ? sizeof(int128) : type_width(run->type);
     TRY(start_array(run, (array_shape){.buffer_count = 2, .sizes[1] = run->length * width}, out));
@@ -83,8 +90,7 @@ static status export_fixed(const export_run *run, arrow_array *out) {
         else if (width == type_width(run->type))
             memcpy(next, part->data, part->count * width);
         else
-            for (size_t i = 0; i < part->count; i++)
-                ((int128 *)next)[i] = ((const int64_t *)part->data)[i];
+            widen_decimals(part->data, part->count, next);
         next = (char *)next + part->count * width;
     }
     return OK;
@@ -94,35 +100,59 @@ static inline str string_at(const vector *part, size_t row) {
     return part->nulls && part->nulls[row] ? (str){0} : vector_str(part, row);
 }
 
-static status export_bytes(const export_run *run, arrow_array *out) {
-    enum { SHORT_BYTES = 16 };
-    size_t total = 0;
-    EACH_PART (part, run) {
-        for (size_t i = 0; i < part->count; i++)
+WIDE_LOOPS static size_t string_bytes(const vector *part) {
+    size_t total = 0, count = part->count;
+    if (part->form == FORM_FLAT && !part->nulls)
+        for (size_t i = 0; i < count; i++)
+            total += ((const str *)part->data)[i].size;
+    else
+        for (size_t i = 0; i < count; i++)
             total += string_at(part, i).size;
+    return total;
+}
+
+/* These two append to `bytes` from offsets[0], and fill in the offsets after that. */
+
+WIDE_LOOPS static void append_at_once(const str *strings, size_t count, char *bytes, int32_t *restrict offsets) {
+    int32_t start = offsets[0];
+    for (size_t i = 0; i < count; i++)
+        offsets[i + 1] = start + (int32_t)((uintptr_t)strings[i].data - (uintptr_t)strings->data + strings[i].size);
+    if (offsets[count] > start) memcpy(bytes + start, strings->data, (size_t)(offsets[count] - start));
+}
+
+static void append_each(const vector strings, char *bytes, int32_t *offsets) {
+    enum { SHORT_BYTES = 32 };
+    int32_t end = offsets[0];
+    for (size_t i = 0; i < strings.count; i++) {
+        str value = string_at(&strings, i);
+        if (value.size > SHORT_BYTES)
+            memcpy(bytes + end, value.data, value.size);
+        else if (value.size > 0)
+            memcpy(bytes + end, value.data, SHORT_BYTES);
+        offsets[i + 1] = end += (int32_t)value.size;
     }
+}
+
+static status export_bytes(const export_run *run, arrow_array *out) {
+    size_t total = 0;
+    EACH_PART (part, run)
+        total += string_bytes(part);
     if (total > INT32_MAX) return ERR_LIMIT_EXCEEDED;
     TRY(start_array(run, (array_shape){.buffer_count = 3, .sizes = {0, (run->length + 1) * sizeof(int32_t), total}},
                     out));
-    int32_t *offset = buffer_of(out, 1), end = 0;
-    char *bytes = buffer_of(out, 2);
-    *offset++ = 0;
+    int32_t *offsets = buffer_of(out, 1);
+    offsets[0] = 0;
     EACH_PART (part, run) {
-        const vector strings = *part; /* a copy, which the stores below cannot alias */
-        for (size_t i = 0; i < strings.count; i++) {
-            str value = string_at(&strings, i);
-            if (value.size > SHORT_BYTES)
-                memcpy(bytes + end, value.data, value.size);
-            else if (value.size > 0)
-                memcpy(bytes + end, value.data, SHORT_BYTES);
-            end += (int32_t)value.size;
-            *offset++ = end;
-        }
+        if (part->form == FORM_FLAT && strings_lie_end_to_end(part->data, part->nulls, part->count))
+            append_at_once(part->data, part->count, buffer_of(out, 2), offsets);
+        else
+            append_each(*part, buffer_of(out, 2), offsets);
+        offsets += part->count;
     }
     return OK;
 }
 
-static bool holds_valid_text(const arrow_array *strings) {
+WIDE_LOOPS static bool holds_valid_text(const arrow_array *strings) {
     const int32_t *offsets = strings->buffers[1];
     str all = {strings->buffers[2], (size_t)offsets[strings->length]};
     uint8_t high_bits = 0;
@@ -230,10 +260,7 @@ static status export_variants(const export_run *run, arrow_array *out) {
 
 static status export_parts(export_run run, arrow_array *out) {
     EACH_PART (part, &run) {
-        size_t null_count = 0;
-        for (size_t i = 0; part->nulls && i < part->count; i++)
-            null_count += part->nulls[i];
-        run.null_count += null_count;
+        if (part->nulls) run.null_count += count_flags(part->nulls, part->count);
         run.length += part->count;
     }
     switch (run.type.id) {

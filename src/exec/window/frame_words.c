@@ -1,7 +1,7 @@
-/* window_words.c: frames over values that combine into one word.
+/* frame_words.c: frames over values that combine into one word.
  * Method: frames that all contain one point, the pivot, are each a running result from the pivot back, combined with
  *         one from the pivot on. A row is combined once in each direction, and nothing is subtracted but counts. */
-#include "exec/asof/window_words.h"
+#include "exec/window/frame_words.h"
 
 #include "function/aggregate/pick_word.h"
 
@@ -25,15 +25,19 @@ typedef struct word_slider {
     size_t pivot, reached;
 } word_slider;
 
+static bool is_named(const expr *call, const char *name) {
+    return strcmp(call->function->name, name) == 0;
+}
+
 static word_kind kind_of(const expr *call) {
     if (call->args.count != 1) return NOT_WORDS;
-    if (expr_calls(call, "count")) return COUNT;
+    if (is_named(call, "count")) return COUNT;
     storage layout = type_storage(call->args.items[0]->type);
     if (call->function == &pick_word_by_value)
         return layout == STORE_DOUBLE || layout == STORE_INT64 ? EXTREME : NOT_WORDS;
     if (layout != STORE_DOUBLE) return NOT_WORDS;
-    if (expr_calls(call, "sum")) return SUM;
-    return expr_calls(call, "avg") || expr_calls(call, "mean") ? MEAN : NOT_WORDS;
+    if (is_named(call, "sum")) return SUM;
+    return is_named(call, "avg") || is_named(call, "mean") ? MEAN : NOT_WORDS;
 }
 
 static inline word nothing(bool adds) {
@@ -54,8 +58,9 @@ __attribute__((always_inline)) static inline void slide(word_slider *s, bool add
     for (size_t i = 0; i < count; i++) {
         size_t start = starts[i], end = ends[i];
         if (start > pivot) {
-            word behind = back[end] = ahead = nothing(adds);
-            for (size_t row = pivot = reached = end; row-- > start;)
+            pivot = reached = size_max(start, reached);
+            word behind = back[pivot] = ahead = nothing(adds);
+            for (size_t row = pivot; row-- > start;)
                 back[row] = behind = combine(adds, words[row], behind);
         }
         for (; reached < end; reached++)
@@ -91,7 +96,7 @@ static int64_t sign_flip_of(const expr *call) {
 }
 
 /* Leaves s->words NULL for a -0.0 or a negative NaN, which order as other values do and yet differ from them. */
-static status make_words(word_slider *s, const vector *values) {
+WIDE_LOOPS static status make_words(word_slider *s, const vector *values) {
     const window_rows *in = s->in;
     const word *given = values->data;
     word *restrict words;
@@ -115,6 +120,23 @@ static status make_words(word_slider *s, const vector *values) {
     return OK;
 }
 
+/* `rows` says how many values each frame has. */
+WIDE_LOOPS static void finish_words(const word_slider *s, const uint32_t *rows, vector *out) {
+    word *restrict results = out->data;
+    uint8_t *restrict nulls = out->nulls;
+    int64_t flip = s->in->call->variant, sign_flip = sign_flip_of(s->in->call);
+    size_t count = out->count;
+    word_kind kind = s->kind;
+    for (size_t i = 0; kind == COUNT && i < count; i++)
+        results[i].code = rows[i];
+    for (size_t i = 0; kind != COUNT && i < count; i++)
+        nulls[i] = rows[i] == 0;
+    for (size_t i = 0; kind == MEAN && i < count; i++)
+        results[i].real /= rows[i] + (rows[i] == 0);
+    for (size_t i = 0; kind == EXTREME && i < count; i++)
+        results[i].code = order_bits(results[i].code ^ flip, sign_flip);
+}
+
 static status slide_over_batch(word_slider *s, size_t first, size_t count, vector *out) {
     const window_rows *in = s->in;
     const uint32_t *starts = in->frame_starts + first, *ends = in->frame_ends + first, *counts = s->counts;
@@ -122,25 +144,16 @@ static status slide_over_batch(word_slider *s, size_t first, size_t count, vecto
     TRY(vector_new(&in->cx->scratch, in->call->type, count, out));
     if (kind != COUNT) TRY(vector_allow_nulls(&in->cx->scratch, out));
     word *restrict results = out->data;
-    uint8_t *restrict nulls = out->nulls;
     if (kind == EXTREME) slide(s, false, first, count, results);
     if (kind == SUM || kind == MEAN) slide(s, true, first, count, results);
-    int64_t flip = in->call->variant, sign_flip = sign_flip_of(in->call);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t rows = counts ? counts[ends[i]] - counts[starts[i]] : ends[i] - starts[i];
-        if (kind == COUNT) results[i].code = rows;
-        if (kind != COUNT) nulls[i] = rows == 0;
-        if (kind == MEAN) results[i].real /= rows + (rows == 0);
-        if (kind == EXTREME) results[i].code = order_bits(results[i].code ^ flip, sign_flip);
-    }
+    uint32_t *rows;
+    TRY(ALLOCATE(&in->cx->scratch, rows, count));
+    for (size_t i = 0; !counts && i < count; i++)
+        rows[i] = ends[i] - starts[i];
+    for (size_t i = 0; counts && i < count; i++)
+        rows[i] = counts[ends[i]] - counts[starts[i]];
+    finish_words(s, rows, out);
     return OK;
-}
-
-static bool ends_never_decrease(const uint32_t *ends, size_t count) {
-    unsigned decreases = 0;
-    for (size_t i = 1; i < count; i++)
-        decreases |= ends[i] < ends[i - 1];
-    return !decreases;
 }
 
 status try_sliding_words(const window_rows *in, size_t frame_count, result_writer *out, bool *done) {
@@ -148,7 +161,7 @@ status try_sliding_words(const window_rows *in, size_t frame_count, result_write
     word_slider s = {.in = in, .kind = kind_of(in->call)};
     vector values;
     *done = false;
-    if (s.kind == NOT_WORDS || (s.kind != COUNT && !ends_never_decrease(in->frame_ends, frame_count))) return OK;
+    if (s.kind == NOT_WORDS) return OK;
     TRY(vector_flatten(scratch, in->operands, &values));
     TRY(count_rows(&s, &values));
     if (s.kind != COUNT) TRY(make_words(&s, &values));
