@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import generate
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from common import quoted, write_once
 from engines import Answer, Spellings
-from generate import OPENING_BELL, build
 from workloads import MILLION, WORKLOADS, Order, Table
 
 import hitherto
@@ -30,6 +30,7 @@ import hitherto
 ENGINES = ["hitherto", "duckdb", "polars"]
 POLARS_ENGINES = ["in-memory", "streaming"]
 JOIN = WORKLOADS["ticks"]
+DOCUMENTS = WORKLOADS["json-lines"]
 CHECKSUMS = {
     "ticks": "SELECT count(ts), sum(length(k)) + sum(p) FROM {}",
     "orders": "SELECT count(placed) + count(due), sum(id) + sum(customer) + sum(quantity) + sum(price) + sum(score) + "
@@ -39,6 +40,7 @@ TIMES = {"ticks": ["ts"], "orders": ["placed", "due"]}
 FORMATS = {"parquet": "Parquet", "csv": "CSV", "jsonl": "JSON Lines"}
 SMALL_FILE_ROWS = 1_000
 FILES_PER_PARTITION = 10
+LONGEST_REPEATED_SECONDS = 4
 ISO_TIME = "%Y-%m-%dT%H:%M:%S%.6f"
 
 # Gives the ways to do the work, having first loaded whatever they start from.
@@ -56,7 +58,9 @@ def orders(scale: float) -> pa.Table:
         {
             "id": np.arange(rows),
             "customer": random.integers(0, 10 * MILLION, rows),
-            "placed": pa.array(OPENING_BELL + random.integers(0, 30 * MILLION, rows) * MILLION, pa.timestamp("us")),
+            "placed": pa.array(
+                generate.OPENING_BELL + random.integers(0, 30 * MILLION, rows) * MILLION, pa.timestamp("us")
+            ),
             "due": pa.array(random.integers(20_000, 21_000, rows, dtype=np.int32), pa.date32()),
             "quantity": pa.array(random.integers(1, 50, rows), mask=random.random(rows) < 0.1),
             "price": random.integers(100, 100_000, rows) / 100,
@@ -95,7 +99,7 @@ def ensure_small_files(table: Table, suffix: str, partitioned: bool, options: ar
     """Gives a pattern for them."""
 
     def write(folder: Path) -> None:
-        rows = build(table, options.scale)
+        rows = generate.build(table, options.scale)
         for number in range(rows.num_rows // SMALL_FILE_ROWS):
             parent = folder / f"slot={number // FILES_PER_PARTITION:04}" if partitioned else folder
             parent.mkdir(parents=True, exist_ok=True)
@@ -149,13 +153,22 @@ def text_lengths() -> pl.Expr:
 
 
 def prepare_sums(path: Path, width: int, engine: str) -> Spellings:
+    names = [f"c{number}" for number in range(width)]
     if engine == "polars":
-        return polars_spellings(lambda: scan(path).select(pl.all().sum()))
-    sums = ", ".join(f"sum(c{number})" for number in range(width))
+        return polars_spellings(lambda: scan(path).select(pl.col(names).sum()))
+    sums = ", ".join(f"sum({name})" for name in names)
     source = quoted(path)
     if engine == "duckdb" and path.suffix == ".jsonl":
         source = f"read_json({source}, map_inference_threshold = -1)"  # or else many keys become one map
     return sql_spellings(engine, f"SELECT {sums} FROM {source}")
+
+
+def prepare_documents(path: Path, engine: str) -> Spellings:
+    if engine != "polars":
+        return sql_spellings(engine, f"WITH t AS (SELECT * FROM {quoted(path)}) {DOCUMENTS.sql}")
+    customer = pl.col("customer").struct
+    totals = pl.len(), customer["id"].sum()
+    return polars_spellings(lambda: pl.scan_ndjson(path).filter(customer["tier"] == "gold").select(totals))
 
 
 def prepare_write(source: Path, target: Path, engine: str) -> Spellings:
@@ -183,7 +196,7 @@ def prepare_join(left: Path, right: Path, engine: str) -> Spellings:
 
 
 def best_time(spellings: Spellings, runs: int, written: Path | None) -> tuple[float, Answer]:
-    """Tries each spelling once, then repeats the fastest."""
+    """Tries each spelling once, then repeats the fastest, unless it is too slow for noise to matter."""
 
     def time_once(name: str) -> tuple[float, str, Answer]:
         if written:
@@ -193,7 +206,8 @@ def best_time(spellings: Spellings, runs: int, written: Path | None) -> tuple[fl
         return time.perf_counter() - start, name, answer
 
     best = min(map(time_once, spellings))
-    return min([best[0], *(time_once(best[1])[0] for _ in range(runs - 1))]), best[2]
+    repeats = runs - 1 if best[0] < LONGEST_REPEATED_SECONDS else 0
+    return min([best[0], *(time_once(best[1])[0] for _ in range(repeats))]), best[2]
 
 
 def compare(label: str, prepare: Preparation, runs: int, name: str = "", written: Path | None = None) -> None:
@@ -220,7 +234,7 @@ def print_heading(title: str) -> None:
 def run_large_files(options: argparse.Namespace) -> None:
     scale, runs = options.scale, options.runs
     tables: dict[str, Callable[[float], pa.Table]] = {
-        "ticks": partial(build, Table(10 * MILLION, "symbols", Order.TIME, "p")),
+        "ticks": partial(generate.build, Table(10 * MILLION, "symbols", Order.TIME, "p")),
         "orders": orders,
     }
     print_heading("Files")
@@ -234,7 +248,7 @@ def run_large_files(options: argparse.Namespace) -> None:
                 write = partial(prepare_write, path.with_suffix(".parquet"), target)
                 compare(f"{title} write, {name}", write, runs, name, target)
     left, right = [
-        ensure_file((options.data / table.file_name(scale)).with_suffix(".csv"), partial(build, table, scale))
+        ensure_file((options.data / table.file_name(scale)).with_suffix(".csv"), partial(generate.build, table, scale))
         for table in JOIN.tables.values()
         if isinstance(table, Table)
     ]
@@ -248,6 +262,9 @@ def run_shapes(options: argparse.Namespace) -> None:
         for suffix, title in FORMATS.items():
             path = ensure_file(options.data / f"files-numbers-{width}-{options.scale}.{suffix}", make)
             compare(f"{title}, {label}", partial(prepare_sums, path, width), options.runs)
+    generate.ensure_file(DOCUMENTS.first_table, options.scale, options.data)
+    path = options.data / DOCUMENTS.first_table.file_name(options.scale)
+    compare("JSON Lines, two fields of nested orders", partial(prepare_documents, path), options.runs)
 
 
 def run_small_files(options: argparse.Namespace) -> None:

@@ -17,6 +17,16 @@ static void expect_numbers(const char *label, const unpack_kernels *kernels, run
     test_expect(label, "same", sound && memcmp(got, expected, count * sizeof *got) == 0 ? "same" : "different");
 }
 
+static void expect_flags(run_decoder runs, const uint32_t *numbers) {
+    uint8_t flags[COUNT + FLAG_SLACK];
+    bool agree = true;
+    for (size_t done = 0, step = 1; done < COUNT; done += step, step += 3)
+        agree &= runs_flag_zeros(&runs, flags + done, size_min(step, COUNT - done));
+    for (size_t i = 0; i < COUNT; i++)
+        agree &= flags[i] == (numbers[i] == 0);
+    test_expect("flags of zeros", "same", agree ? "same" : "different");
+}
+
 static void test_width(arena *scope, const unpack_kernels *kernels, unsigned width) {
     uint32_t numbers[COUNT];
     uint64_t random = width;
@@ -28,8 +38,9 @@ static void test_width(arena *scope, const unpack_kernels *kernels, unsigned wid
     text encoded = {.scope = scope};
     encode_runs(&encoded, numbers, COUNT, width);
     char *label = test_format("width %u", width);
-    expect_numbers(label, kernels, (run_decoder){.input = {encoded.data, encoded.size}, .width = width}, numbers,
-                   COUNT);
+    run_decoder runs = {.input = {encoded.data, encoded.size}, .width = width};
+    expect_numbers(label, kernels, runs, numbers, COUNT);
+    if (width == 1) expect_flags(runs, numbers);
     free(label);
 }
 

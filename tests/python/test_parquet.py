@@ -4,6 +4,7 @@ import functools
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -227,3 +228,13 @@ def test_a_lone_wide_row_group_is_shared_among_threads(tmp_path):
         assert db.sql(f"SELECT * FROM '{path}'").to_arrow().to_pydict() == columns
         answers.append(db.sql(f"SELECT *, rand(1) FROM '{path}' WHERE c2 > 4000").fetchall())
     assert answers[0] == answers[1]
+
+
+def test_many_large_dictionaries(tmp_path):
+    path, draw = tmp_path / "wide.parquet", np.random.default_rng(1)
+    columns = {f"c{n}": pa.array(draw.random(40_000), mask=draw.random(40_000) < n / 200) for n in range(40)}
+    stored = pa.table({**columns, "row": np.arange(40_000), "text": pa.array(["a", None] * 20_000)})
+    pq.write_table(stored, path, data_page_size=10_000, write_page_index=True)
+    db = hitherto.connect()
+    assert db.sql(f"SELECT * FROM '{path}'").to_arrow().equals(stored)
+    assert db.sql(f"SELECT * FROM '{path}' WHERE row >= 30000").to_arrow().equals(stored.slice(30_000))

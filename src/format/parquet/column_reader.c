@@ -94,6 +94,7 @@ static bool starts_element(const leaf_rows *rows, size_t entry, enclosure list) 
 
 static status find_nulls(ctx *cx, const column_reader *column, enclosure around, vector *out) {
     const leaf_rows *rows = column->guide;
+    if (column->node->defined > 0) out->nulls = rows->nulls;
     if (!rows->definitions && !rows->repetitions) return OK;
     uint8_t *nulls;
     TRY(ALLOCATE(&cx->scratch, nulls, rows->entry_count));
@@ -116,24 +117,34 @@ static status all_null(ctx *cx, type target, size_t count, vector *out) {
     return vector_flatten(&cx->scratch, out, out);
 }
 
-/* Moves the values apart to make room for the NULLs in `out`. */
-static status spread_values(ctx *cx, const column_reader *column, vector *out) {
-    const vector *values = &column->rows.values;
-    uint8_t *nulls = out->nulls;
-    size_t count = out->count;
-    if (!nulls) {
-        *out = *values;
-        return check(cx, column, values->count == count);
-    }
+static status spread_by_taking(ctx *cx, const uint8_t *nulls, size_t count, vector *values) {
     uint32_t *sources, next = 0;
     TRY(ALLOCATE(&cx->scratch, sources, count));
     for (size_t i = 0; i < count; i++) {
         sources[i] = next & ((uint32_t)nulls[i] - 1);
         next += !nulls[i];
     }
-    TRY(check(cx, column, next == values->count));
-    if (next == 0) return all_null(cx, column->target, count, out);
-    TRY(vector_take(&cx->scratch, values, sources, count, out));
+    return vector_take(&cx->scratch, values, sources, count, values);
+}
+
+/* Moves the values apart to make room for the NULLs in `out`. */
+static status spread_values(ctx *cx, const column_reader *column, vector *out) {
+    const unpack_kernels *kernels = KERNELS(cx, unpack_kernels);
+    uint8_t *nulls = out->nulls;
+    size_t count = out->count;
+    *out = column->rows.values;
+    TRY(check(cx, column, out->count + (nulls ? kernels->count_flags(nulls, count) : 0) == count));
+    if (!nulls) return OK;
+    if (out->count == 0) return all_null(cx, column->target, count, out);
+    size_t width = out->form == FORM_DICTIONARY ? sizeof(uint32_t) : type_width(out->type);
+    if (width == sizeof(uint32_t) || width == sizeof(uint64_t)) {
+        const void *packed = out->data;
+        TRY(allocated(out->data = arena_allocate(&cx->scratch, count, width)));
+        kernels->spread(out->data, packed, nulls, count, width);
+        out->count = count;
+    } else {
+        TRY(spread_by_taking(cx, nulls, count, out));
+    }
     out->nulls = nulls;
     return OK;
 }

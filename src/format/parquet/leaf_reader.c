@@ -31,6 +31,7 @@ struct leaf_reader {
 typedef struct gathering {
     size_t rows_wanted, entry_count, value_count;
     text repetitions, definitions;
+    uint8_t *nulls; /* for all the rows, once one may be NULL */
     LIST(vector) pieces;
     bool piece_is_in_page;
 } gathering;
@@ -120,6 +121,19 @@ static status take_repetitions(ctx *cx, leaf_reader *reader, gathering *sofar, s
     return OK;
 }
 
+static status take_nulls(ctx *cx, leaf_reader *reader, gathering *sofar, size_t count, size_t *value_count) {
+    *value_count = count;
+    if (!sofar->nulls && runs_skip_repeats(&reader->page.definitions, 1, count)) return OK;
+    if (!sofar->nulls) {
+        TRY(ALLOCATE(&cx->scratch, sofar->nulls, sofar->entry_count + count + sofar->rows_wanted + FLAG_SLACK));
+        memset(sofar->nulls, 0, sofar->entry_count);
+    }
+    uint8_t *nulls = sofar->nulls + sofar->entry_count;
+    TRY(check(cx, reader, runs_flag_zeros(&reader->page.definitions, nulls, count)));
+    *value_count -= KERNELS(cx, unpack_kernels)->count_flags(nulls, count);
+    return OK;
+}
+
 /* Levels are written out only from the first entry that may lack a value. */
 static status take_definitions(ctx *cx, leaf_reader *reader, gathering *sofar, size_t count, size_t *value_count) {
     uint32_t most = reader->leaf->max_definition;
@@ -158,7 +172,8 @@ static status take_from_page(ctx *cx, leaf_reader *reader, gathering *sofar) {
     else
         sofar->rows_wanted -= count;
     if (count == 0) return OK;
-    TRY(take_definitions(cx, reader, sofar, count, &value_count));
+    bool is_flat = reader->leaf->max_definition == 1 && reader->leaf->max_repetition == 0;
+    TRY((is_flat ? take_nulls : take_definitions)(cx, reader, sofar, count, &value_count));
     reader->page_entries_left -= count;
     sofar->entry_count += count;
     sofar->value_count += value_count;
@@ -209,7 +224,10 @@ status leaf_reader_next(ctx *cx, leaf_reader *reader, size_t row_count, leaf_row
     }
     *out = (leaf_rows){.entry_count = sofar.entry_count};
     if (reader->leaf->max_repetition) out->repetitions = (const uint32_t *)sofar.repetitions.data;
-    if (sofar.value_count < sofar.entry_count) out->definitions = (const uint32_t *)sofar.definitions.data;
+    if (sofar.value_count < sofar.entry_count) {
+        out->definitions = (const uint32_t *)sofar.definitions.data;
+        out->nulls = sofar.nulls;
+    }
     reader->rows_left -= row_count;
     TRY(check(cx, reader, sofar.rows_wanted == 0 && (!out->repetitions || out->repetitions[0] == 0)));
     TRY(check(cx, reader, reader->rows_left > 0 || reader->page_entries_left + reader->chunk_entries_left == 0));

@@ -11,6 +11,7 @@ typedef struct leaf_rows {
     size_t entry_count;
     const uint32_t *repetitions; /* absent if the leaf is in no list, so that each entry is a row */
     const uint32_t *definitions; /* absent if every entry has a value */
+    uint8_t *nulls;              /* in their place, for a leaf that is in no list and has only the levels 0 and 1 */
     vector values;               /* flat or a dictionary */
 } leaf_rows;
 

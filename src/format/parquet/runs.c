@@ -2,7 +2,7 @@
 
 #include "format/bytes.h"
 
-static bool start_run(run_decoder *runs) {
+static inline bool start_run(run_decoder *runs) {
     uint64_t header;
     str bytes;
     if (!take_varint(&runs->input, &header) || header > UINT32_MAX) return false;
@@ -19,7 +19,8 @@ static bool start_run(run_decoder *runs) {
     runs->left = length;
     runs->packed = NULL;
     runs->repeated = 0;
-    memcpy(&runs->repeated, bytes.data, bytes.size);
+    for (size_t i = 0; i < bytes.size; i++)
+        runs->repeated |= (uint32_t)(uint8_t)bytes.data[i] << 8 * i;
     return true;
 }
 
@@ -38,6 +39,40 @@ bool runs_decode(const unpack_kernels *kernels, run_decoder *runs, uint32_t *out
         out += part;
         count -= part;
     }
+    return true;
+}
+
+/* Runs are short where NULLs are scattered, so each is written in a few whole words rather than exactly. */
+static void flag_run(const run_decoder *runs, uint8_t *out, size_t count) {
+    if (!runs->packed) {
+        for (size_t i = 0; i < count; i += FLAG_SLACK)
+            memset(out + i, runs->repeated == 0, FLAG_SLACK);
+        return;
+    }
+    for (size_t i = 0; i < count; i += 8) {
+        size_t bit = runs->position + i;
+        uint16_t bits;
+        memcpy(&bits, runs->packed + bit / 8, sizeof bits);
+        uint64_t each = (uint8_t) ~(bits >> bit % 8) * UINT64_C(0x0101010101010101) & UINT64_C(0x8040201008040201);
+        uint64_t flags = (each + UINT64_C(0x7F7F7F7F7F7F7F7F)) >> 7 & UINT64_C(0x0101010101010101);
+        memcpy(out + i, &flags, sizeof flags);
+    }
+}
+
+bool runs_flag_zeros(run_decoder *runs, uint8_t *out, size_t count) {
+    run_decoder own = *runs; /* a copy, which no store of a byte can alias */
+    own.width = 1;
+    while (count) {
+        if (own.left == 0 && !start_run(&own)) return false;
+        if (!own.packed && own.repeated > 1) return false;
+        size_t part = size_min(count, own.left);
+        flag_run(&own, out, part);
+        own.position += part;
+        own.left -= part;
+        out += part;
+        count -= part;
+    }
+    *runs = own;
     return true;
 }
 

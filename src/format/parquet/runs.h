@@ -16,6 +16,10 @@ typedef struct run_decoder {
 /* False if the input has fewer numbers. */
 MUST_USE bool runs_decode(const unpack_kernels *kernels, run_decoder *runs, uint32_t *out, size_t count);
 
+/* For a width of 1: gives a byte for each number, which is 1 for a 0. It may write FLAG_SLACK bytes more. */
+enum { FLAG_SLACK = 32 };
+MUST_USE bool runs_flag_zeros(run_decoder *runs, uint8_t *out, size_t count);
+
 /* Passes over the next `count` numbers if one run says that they all equal `number`. */
 bool runs_skip_repeats(run_decoder *runs, uint32_t number, size_t count);
 

@@ -1,16 +1,12 @@
 /* scan.c: the table over some Parquet files, and its flow: a morsel for each row group.
  * Threads: footers are read in parallel. A morsel opens its file for itself and shares nothing that changes.
- *          A row group that is alone would leave threads idle, so its columns are dealt into a lane for each. */
+ *          A row group that is alone would leave threads idle, so it is given the lanes of them all. */
 #include "format/each_file.h"
 #include "format/merge_schema.h"
-#include "format/parquet/column_reader.h"
-#include "format/parquet/page_index.h"
+#include "format/parquet/group_reader.h"
 #include "format/parquet/parquet.h"
 #include "format/parquet/statistics.h"
 #include "format/parquet/variant_part.h"
-
-enum { BATCH_BYTES = 32 << 20 }; /* rows that are very large come in smaller batches */
-enum { LEAST_LANE_COLUMNS = 8 }; /* fewer do not repay waking a thread for each batch */
 
 typedef struct group_place {
     const parquet_file *parquet;
@@ -25,19 +21,13 @@ typedef struct parquet_table {
     size_t file_bytes, footer_bytes;
 } parquet_table;
 
-typedef struct scan_worker {
-    arena *buffers; /* rewound after each morsel */
-    arena *decoded; /* a lane's part of a batch */
-    codec_state *codecs;
-} scan_worker;
-
 typedef struct parquet_scan {
     flow base;
     const group_place *groups;
     field_list columns;
     const parquet_node **nodes; /* for each morsel and column; absent where the file lacks the column */
     const bounds **limits;      /* likewise; absent where unknown */
-    scan_worker *workers;
+    decoding_lane *lanes;       /* one for each worker */
     atomic_size_t *bytes_read;
     const sieve *condition; /* optional */
 } parquet_scan;
@@ -63,91 +53,14 @@ static morsel_origin locate(const flow *self, size_t morsel) {
     return ((const parquet_scan *)self)->groups[morsel].origin;
 }
 
-/* One row group on its way out. Column i is in lane i % lane_count. */
-typedef struct group_reader {
-    const scan_worker *lanes;
-    size_t lane_count;
-    column_reader **columns;
-    batch rows;
-} group_reader;
-
-static status decode_columns(ctx *cx, const group_reader *reader, size_t lane) {
-    for (size_t i = lane; i < reader->rows.width; i += reader->lane_count)
-        TRY(column_reader_next(cx, reader->columns[i], reader->rows.count, &reader->rows.columns[i]));
-    return OK;
-}
-
-/* Vectors are made in scratch memory, which ends with the task, so the lane's arena stands in for that. */
-static status decode_lane(ctx *cx, void *job, size_t lane) {
-    const group_reader *reader = job;
-    arena own = cx->scratch, *decoded = reader->lanes[lane].decoded;
-    arena_rewind(decoded, (arena_mark){0});
-    cx->scratch = *decoded;
-    status outcome = decode_columns(cx, reader, lane);
-    *decoded = cx->scratch;
-    cx->scratch = own;
-    return outcome;
-}
-
-static status emit_rows(ctx *cx, group_reader *reader, size_t count, receiver *to) {
-    arena_mark mark = arena_save(&cx->scratch);
-    size_t task_number = cx->task_number; /* it seeds rand(), which must not depend on the number of lanes */
-    reader->rows.count = count;
-    TRY(reader->lane_count > 1 ? parallel_for(cx, reader->lane_count, decode_lane, reader)
-                               : decode_columns(cx, reader, 0));
-    cx->task_number = task_number;
-    TRY(emit(cx, to, &reader->rows));
-    arena_rewind(&cx->scratch, mark);
-    return OK;
-}
-
-static status open_sources(ctx *cx, const parquet_scan *scan, group_place place, const group_reader *reader,
-                           group_source **out) {
-    file *opened;
-    TRY(file_reopen(cx, reader->lanes->buffers, place.parquet->path, place.parquet->identity, &opened));
-    TRY(NEW(reader->lanes->buffers, *out, reader->lane_count));
-    for (size_t i = 0; i < reader->lane_count; i++)
-        (*out)[i] = (group_source){
-            place.parquet, place.group, opened, reader->lanes[i].codecs, reader->lanes[i].buffers, scan->bytes_read};
-    return OK;
-}
-
-static status read_row_group(ctx *cx, const parquet_scan *scan, size_t morsel, group_reader *reader, receiver *to) {
-    size_t width = scan->columns.count, total = morsel_rows(&scan->base, morsel);
-    group_source *sources;
-    double bytes = 1;
-    TRY(open_sources(cx, scan, scan->groups[morsel], reader, &sources));
-    TRY(NEW(sources->scope, reader->columns, width));
-    TRY(batch_new(sources->scope, width, 0, &reader->rows));
-    for (size_t i = 0; i < width; i++)
-        TRY(column_reader_open(cx, &sources[i % reader->lane_count], scan->nodes[morsel * width + i],
-                               scan->columns.items[i], &bytes, &reader->columns[i]));
-    size_t step = cx->settings->batch_rows;
-    double fitting_rows = BATCH_BYTES / bytes * (double)total;
-    if (fitting_rows < (double)step) step = (size_t)fitting_rows + 1;
-    row_range_list wanted = {&(row_range){0, total}, 1};
-    if (scan->condition)
-        TRY(sift_pages(cx, sources, scan->condition, scan->columns, &scan->nodes[morsel * width],
-                       &scan->limits[morsel * width], &wanted));
-    for (size_t i = 0, done = 0; i < wanted.count; done = wanted.items[i++].end) {
-        row_range rows = wanted.items[i];
-        for (size_t column = 0; rows.start > done && column < width; column++)
-            TRY(column_reader_skip(cx, reader->columns[column], rows.start - done));
-        for (size_t row = rows.start; row < rows.end; row += step)
-            TRY(emit_rows(cx, reader, size_min(step, rows.end - row), to));
-    }
-    return OK;
-}
-
 static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const parquet_scan *scan = (parquet_scan *)self;
-    size_t lane_count = size_min(cx->settings->threads, scan->columns.count / LEAST_LANE_COLUMNS);
-    group_reader reader = {&scan->workers[cx->worker], 1};
-    if (self->morsel_count == 1 && lane_count > 1) reader = (group_reader){scan->workers, lane_count};
-    status outcome = read_row_group(cx, scan, morsel, &reader, to);
-    for (size_t i = 0; i < reader.lane_count; i++)
-        arena_rewind(reader.lanes[i].buffers, (arena_mark){0});
-    return outcome;
+    group_place place = scan->groups[morsel];
+    size_t first = morsel * scan->columns.count;
+    group_request request = {place.parquet,        place.group,     scan->columns,   &scan->nodes[first],
+                             &scan->limits[first], scan->condition, scan->bytes_read};
+    if (self->morsel_count == 1) return read_row_group(cx, &request, scan->lanes, cx->settings->threads, to);
+    return read_row_group(cx, &request, &scan->lanes[cx->worker], 1, to);
 }
 
 static status find_column(ctx *cx, group_place place, field column, const parquet_node **out) {
@@ -177,17 +90,6 @@ static status locate_column(ctx *cx, arena *scope, const parquet_table *files, g
     return OK;
 }
 
-static status create_workers(ctx *cx, arena *scope, parquet_scan *scan) {
-    size_t count = cx->settings->threads;
-    TRY(NEW(scope, scan->workers, count));
-    for (size_t i = 0; i < count; i++) {
-        TRY(arena_children(scope, 1, &scan->workers[i].buffers));
-        TRY(arena_children(scope, 1, &scan->workers[i].decoded));
-        TRY(codec_state_create(scope, &scan->workers[i].codecs));
-    }
-    return OK;
-}
-
 static status open_scan(ctx *cx, arena *scope, const table *self, const scan_request *request, flow **out) {
     const parquet_table *files = (const parquet_table *)self;
     parquet_scan *scan;
@@ -213,7 +115,7 @@ static status open_scan(ctx *cx, arena *scope, const table *self, const scan_req
             TRY(locate_column(cx, scope, files, scan->groups[morsel], request->fields.items[i], &scan->nodes[slot],
                               &scan->limits[slot]));
     *out = &scan->base;
-    return create_workers(cx, scope, scan);
+    return lanes_create(scope, cx->settings->threads, &scan->lanes);
 }
 
 /* Goes by the first file. Where a key is not shredded, each path would read the whole `value` for itself. */

@@ -61,6 +61,43 @@ static void mark_below(uint8_t *restrict marks, const uint32_t *numbers, size_t 
         marks[i] = numbers[i] < limit;
 }
 
+static size_t count_flags(const uint8_t *flags, size_t count) {
+    uint32_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += flags[i];
+    return found;
+}
+
+static inline void spread_fixed(char *restrict out, const char *values, const uint8_t *nulls, size_t count,
+                                size_t width) {
+    size_t row = 0;
+#if defined(BUILDING_AVX512)
+    for (size_t lanes = sizeof(__m512i) / width; row + lanes <= count; row += lanes) {
+        __m128i flags = _mm_loadu_si128((const __m128i_u *)(nulls + row));
+        unsigned filled = _mm_testn_epi8_mask(flags, flags) & ((1U << lanes) - 1);
+        __m512i next = _mm512_loadu_si512(values);
+        _mm512_storeu_si512(out + row * width, width == sizeof(uint64_t)
+                                                   ? _mm512_maskz_expand_epi64((__mmask8)filled, next)
+                                                   : _mm512_maskz_expand_epi32((__mmask16)filled, next));
+        values += (size_t)__builtin_popcount(filled) * width;
+    }
+#endif
+    for (; row < count; row++) {
+        uint64_t value = 0, kept = (uint64_t)nulls[row] - 1;
+        memcpy(&value, values, width);
+        value &= kept;
+        memcpy(out + row * width, &value, width);
+        values += width & kept;
+    }
+}
+
+static void spread(void *out, const void *values, const uint8_t *nulls, size_t count, size_t width) {
+    if (width == sizeof(uint64_t))
+        spread_fixed(out, values, nulls, count, sizeof(uint64_t));
+    else
+        spread_fixed(out, values, nulls, count, sizeof(uint32_t));
+}
+
 static inline void join_fixed(char *restrict out, const char *streams, size_t stride, size_t width, size_t count) {
     for (size_t i = 0; i < count; i++)
         for (size_t byte = 0; byte < width; byte++)
@@ -95,4 +132,5 @@ static void find_range(const void *numbers, size_t count, size_t width, bool are
         find_fixed_range(numbers, count, sizeof(int32_t), are_real ? INT32_MAX : 0, least, most);
 }
 
-const unpack_kernels ISA(unpack_kernels) = {unpack, largest, count_from, mark_below, join_streams, find_range};
+const unpack_kernels ISA(unpack_kernels) = {unpack,      largest, count_from,   mark_below,
+                                            count_flags, spread,  join_streams, find_range};

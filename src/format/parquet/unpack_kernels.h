@@ -1,4 +1,4 @@
-/* unpack_kernels.h: the inner loops of Parquet's encodings. They read up to 32 bytes past their input. */
+/* unpack_kernels.h: the inner loops of Parquet's encodings. They read up to 64 bytes past their input. */
 #pragma once
 
 #include "base/cpu.h"
@@ -11,6 +11,10 @@ typedef struct unpack_kernels {
     uint32_t (*largest)(const uint32_t *numbers, size_t count);
     size_t (*count_from)(const uint32_t *numbers, size_t count, uint32_t least); /* how many are `least` or more */
     void (*mark_below)(uint8_t *marks, const uint32_t *numbers, size_t count, uint32_t limit);
+    size_t (*count_flags)(const uint8_t *flags, size_t count); /* which are 0 or 1 */
+
+    /* Gives each row that is not NULL the next of the values, of 4 or 8 bytes, and the others 0. */
+    void (*spread)(void *out, const void *values, const uint8_t *nulls, size_t count, size_t width);
 
     /* Interleaves `width` streams of bytes that start `stride` apart. */
     void (*join_streams)(char *out, const char *streams, size_t stride, size_t width, size_t count);
