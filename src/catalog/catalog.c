@@ -134,6 +134,10 @@ status catalog_open_log(ctx *cx, arena *holder, catalog *all, str folder, uint64
     size_t count = 0;
     for (; entry && !str_equal(entry->name, resolved); entry = entry->next, count++)
         oldest = entry;
+    if (entry && entry->occasion != occasion && delta_is_bloated(entry->log)) {
+        catalog_remove(all, entry);
+        entry = NULL;
+    }
     if (entry) {
         TRY(catalog_entry_hold(holder, entry));
         catalog_remove(all, entry);

@@ -432,3 +432,11 @@ def test_a_stored_view_is_not_replaced_by_one_that_reads_it(db):
     with pytest.raises(hitherto.Error, match="RECURSIVE_VIEW"):
         db.sql("CREATE OR REPLACE VIEW a AS SELECT * FROM b")
     assert rows(db, "SELECT * FROM b") == [(1,)]
+
+
+def test_old_versions_do_not_stay_in_memory(tmp_path):
+    properties = f"'delta.checkpointInterval' = 5, 'note' = '{'x' * 300_000}'"
+    with hitherto.connect(warehouse=tmp_path, memory_limit="32MB", threads=1) as db:
+        for number in range(120):
+            db.sql(f"CREATE OR REPLACE TABLE t TBLPROPERTIES ({properties}) AS SELECT {number} AS n")
+        assert db.sql("FROM t").fetchall() == [(119,)]

@@ -62,6 +62,9 @@ MUST_USE status delta_version_at(ctx *cx, str folder, int64_t microseconds, int6
 /* Moves to the latest version. With nothing new, this costs two calls of stat. */
 MUST_USE status delta_refresh(ctx *cx, delta_table *source);
 
+/* A table keeps all that it has ever read. Whoever follows one for long opens it afresh when this says so. */
+bool delta_is_bloated(const delta_table *source);
+
 MUST_USE status delta_list_files(arena *scope, const delta_table *source, delta_file_list *out); /* oldest first */
 int64_t delta_application_version(const delta_table *source, str application);                   /* or NO_VERSION */
 str delta_property(const delta_metadata *metadata, const char *name); /* has no data if it is not set */

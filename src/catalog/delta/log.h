@@ -30,6 +30,7 @@ typedef struct log_contents {
 
 typedef struct delta_state {
     arena *scope;
+    size_t opening_bytes; /* of that arena */
     str log_folder;
     type action_type;
     log_contents contents;

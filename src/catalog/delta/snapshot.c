@@ -201,7 +201,14 @@ static status create_table(ctx *cx, arena *scope, str folder, delta_table **out)
 
 status delta_open(ctx *cx, arena *scope, str folder, delta_table **out) {
     TRY(create_table(cx, scope, folder, out));
-    return delta_refresh(cx, *out);
+    TRY(delta_refresh(cx, *out));
+    (*out)->state->opening_bytes = arena_bytes((*out)->state->scope);
+    return OK;
+}
+
+bool delta_is_bloated(const delta_table *source) {
+    enum { SLACK_BYTES = 4 << 20 };
+    return arena_bytes(source->state->scope) > 2 * source->state->opening_bytes + SLACK_BYTES;
 }
 
 status delta_open_version(ctx *cx, arena *scope, str folder, int64_t version, delta_table **out) {

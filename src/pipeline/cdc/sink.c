@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-/* A table keeps all that it has ever read, so it is opened afresh now and then. */
-enum { COMMITS_PER_OPENING = 100 };
-
 typedef struct epoch_changes {
     arena *scope;
     pile rows;
@@ -24,7 +21,6 @@ typedef struct cdc_sink {
     /* The committing thread's. */
     arena *opened;
     delta_table *table;
-    size_t commits;
 } cdc_sink;
 
 typedef struct null_check {
@@ -70,7 +66,7 @@ static status cut(ctx *cx, stream_sink *base, uint64_t epoch) {
 
 static status lock_shards(ctx *cx, arena *scope, cdc_sink *self, sharded_table *out) {
     const delta_metadata *first = self->first_seen->metadata;
-    if (self->commits++ % COMMITS_PER_OPENING == 0) {
+    if (!self->table || delta_is_bloated(self->table)) {
         arena_free(self->opened);
         TRY(delta_open(cx, self->opened, self->first_seen->folder, &self->table));
     }

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { LARGE_WRITE_ROWS = 1 << 18, LARGE_WRITE_MORSELS = 16, COMMITS_PER_OPENING = 1000 };
+enum { LARGE_WRITE_ROWS = 1 << 18, LARGE_WRITE_MORSELS = 16 };
 
 typedef struct epoch_output {
     arena *scope;
@@ -26,10 +26,9 @@ typedef struct delta_sink {
     epoch_output outputs[2];
     epoch_output *open, *closed;
 
-    /* The committing thread's. A table keeps all that it has ever read, so it is opened afresh now and then. */
+    /* The committing thread's. */
     arena *opened;
     delta_table *table;
-    size_t commits;
 } delta_sink;
 
 static status flush(ctx *cx, epoch_output *output) {
@@ -99,7 +98,7 @@ static status commit_files(ctx *cx, delta_sink *self, delta_file_list files, uin
                            {STR("queryId"), self->request->query_id},
                            {STR("epochId")}};
     TRY(str_format(&cx->scratch, &parameters[2].value, "%" PRIu64, epoch));
-    if (++self->commits % COMMITS_PER_OPENING == 0) TRY(reopen(cx, self));
+    if (delta_is_bloated(self->table)) TRY(reopen(cx, self));
     return delta_commit(cx, self->table,
                         &(delta_change){.operation = "STREAMING UPDATE",
                                         .parameters = {parameters, COUNT_OF(parameters)},

@@ -11,8 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A table keeps all that it has ever read, so a long query opens it afresh now and then. */
-enum { POLL_MICROSECONDS = 250000, VERSIONS_PER_OPENING = 1000 };
+enum { POLL_MICROSECONDS = 250000 };
 
 typedef struct delta_source {
     stream_source base;
@@ -24,7 +23,7 @@ typedef struct delta_source {
     folder_watch *watch;
     arena *opened, *listed;
     delta_table *table;
-    int64_t opened_at, last; /* versions */
+    int64_t last; /* the version to stop at */
 
     int64_t version, taken;
     bool is_snapshot, has_files;
@@ -61,10 +60,9 @@ static status list_commit(ctx *cx, delta_source *self) {
 static status refresh(ctx *cx, delta_source *self) {
     TRY(folder_watch_read(&cx->scratch, self->watch, &(change_list){0}));
     if (!self->has_files) arena_free(self->listed);
-    if (!self->has_files && self->table->version >= self->opened_at + VERSIONS_PER_OPENING) {
+    if (!self->has_files && delta_is_bloated(self->table)) {
         arena_free(self->opened);
         TRY(delta_open(cx, self->opened, self->folder, &self->table));
-        self->opened_at = self->table->version;
     }
     if (!self->request->available_now) TRY(delta_refresh(cx, self->table));
     TRY(delta_require(cx, self->table, NOWHERE));
@@ -168,7 +166,6 @@ status delta_source_open(ctx *cx, arena *scope, const source_request *request, s
     TRY(delta_require(cx, self->table, given->at));
     TRY(str_copy(scope, self->table->folder, &self->folder));
     TRY(str_copy(scope, self->table->metadata->id, &self->id));
-    self->opened_at = self->table->version;
     self->last = request->available_now ? self->table->version : INT64_MAX;
     str log;
     TRY(path_join(scope, self->folder, STR("_delta_log"), &log));
