@@ -60,11 +60,23 @@ static inline const char *place_of(const char *const *data, row_ref ref, size_t 
     return data[ref_batch(ref)] + ref_row(ref) * width;
 }
 
+WIDE_LOOPS static bool is_one_stretch(const row_ref *refs, size_t count) {
+    if (refs[count - 1] - refs[0] != count - 1 || ref_batch(refs[0]) != ref_batch(refs[count - 1])) return false;
+    row_ref strays = 0;
+    for (row_ref i = 0; i < (row_ref)count; i++)
+        strays |= refs[i] ^ (refs[0] + i);
+    return strays == 0;
+}
+
 __attribute__((always_inline)) static inline void gather_fixed(char *restrict to, const char *const *data,
                                                                const row_ref *refs, size_t count, size_t width) {
     const char *places[MAX_BATCH_ROWS];
     for (size_t first = 0; first < count; first += MAX_BATCH_ROWS) {
         size_t rows = size_min(MAX_BATCH_ROWS, count - first), lead = size_min(rows, PREFETCH_ROWS);
+        if (is_one_stretch(refs + first, rows)) {
+            memcpy(to + first * width, place_of(data, refs[first], width), rows * width);
+            continue;
+        }
         for (size_t i = 0; i < lead; i++)
             __builtin_prefetch(places[i] = place_of(data, refs[first + i], width));
 #pragma GCC unroll 4

@@ -43,13 +43,8 @@ typedef struct store_flow {
 static status read_stored(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const store_flow *scan = (store_flow *)self;
     for (size_t i = scan->cuts.starts.items[morsel]; i < scan->cuts.starts.items[morsel + 1]; i++) {
-        const batch *stored = &scan->batches.items[i];
         batch rows;
-        TRY(batch_new(&cx->scratch, stored->width, stored->count, &rows));
-        for (size_t column = 0; column < rows.width; column++) {
-            rows.columns[column] = stored->columns[column];
-            rows.columns[column].stable = true;
-        }
+        TRY(batch_lend(&cx->scratch, &scan->batches.items[i], &rows));
         TRY(emit(cx, to, &rows));
     }
     return OK;

@@ -7,6 +7,15 @@ WIDE_LOOPS size_t count_flags(const uint8_t *flags, size_t count) {
     return total;
 }
 
+size_t find_flagged(const uint8_t *flags, size_t count, bool wanted, uint32_t *restrict rows) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        rows[found] = (uint32_t)i;
+        found += (flags[i] != 0) == wanted;
+    }
+    return found;
+}
+
 status vector_new(arena *scope, type t, size_t count, vector *out) {
     storage layout = type_storage(t);
     bool holds_references = layout == STORE_BYTES || layout == STORE_LIST;
@@ -184,6 +193,24 @@ status batch_take(arena *scope, const batch *in, const uint32_t *rows, size_t co
     for (size_t i = 0; i < in->width; i++)
         TRY(vector_take(scope, &in->columns[i], rows, count, &taken.columns[i]));
     *out = taken;
+    return OK;
+}
+
+status batch_filter(arena *scope, const batch *in, const uint8_t *flags, bool wanted, batch *out) {
+    uint32_t *rows;
+    TRY(ALLOCATE(scope, rows, in->count));
+    size_t count = find_flagged(flags, in->count, wanted, rows);
+    if (count < in->count) return batch_take(scope, in, rows, count, out);
+    *out = *in;
+    return OK;
+}
+
+status batch_lend(arena *scope, const batch *held, batch *out) {
+    TRY(batch_new(scope, held->width, held->count, out));
+    for (size_t i = 0; i < held->width; i++) {
+        out->columns[i] = held->columns[i];
+        out->columns[i].stable = true;
+    }
     return OK;
 }
 

@@ -48,6 +48,9 @@ static inline bool vector_is_null(const vector *v, size_t row) {
 
 size_t count_flags(const uint8_t *flags, size_t count); /* each 0 or 1, as NULL flags are */
 
+/* Lists the rows whose flag is `wanted`, and says how many. `rows` has room for all. */
+size_t find_flagged(const uint8_t *flags, size_t count, bool wanted, uint32_t *rows);
+
 /* The row of a string or binary vector of any form. */
 static inline str vector_str(const vector *v, size_t row) {
     if (v->form == FORM_DICTIONARY) return v->dictionary->entries[((const uint32_t *)v->data)[row]];
@@ -85,6 +88,8 @@ MUST_USE status vector_keep(keeper *holder, const vector *in, vector *out);
 MUST_USE status batch_new(arena *scope, size_t width, size_t count, batch *out); /* columns left to fill */
 MUST_USE status batch_slice(arena *scope, const batch *in, size_t start, size_t count, batch *out);
 MUST_USE status batch_take(arena *scope, const batch *in, const uint32_t *rows, size_t count, batch *out);
+MUST_USE status batch_filter(arena *scope, const batch *in, const uint8_t *flags, bool wanted, batch *out);
+MUST_USE status batch_lend(arena *scope, const batch *held, batch *out); /* marks what outlives the statement stable */
 MUST_USE status batch_keep(keeper *holder, const batch *in, batch *out);
 MUST_USE status batch_concatenate_columns(arena *scope, const batch *left, const batch *right, batch *out);
 

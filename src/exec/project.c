@@ -16,10 +16,7 @@ static status project_batch(ctx *cx, stage *self, const batch *rows, receiver *t
 
 static bool projected_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
     const projection *op = (const projection *)self;
-    const expr *e = op->exprs.items[column];
-    while (expr_calls(e, "cast") && type_is_integral(e->type) && type_is_integral(e->args.items[0]->type) &&
-           e->type.id >= e->args.items[0]->type.id)
-        e = e->args.items[0];
+    const expr *e = expr_without_integer_widening(op->exprs.items[column]);
     if (e->kind != EXPR_COLUMN) return false;
     return op->base.input->find_bounds(op->base.input, morsel, column_position(op->columns, e->column), out);
 }

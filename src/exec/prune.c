@@ -59,10 +59,7 @@ static bool find_range(const morsel_view *view, const expr *e, bounds *out) {
     if (is_variant_get(get)) return find_path_range(view, get, e->type, out);
     if (expr_calls(e, "coalesce") && e->args.count == 2)
         return is_null_throughout(view, e->args.items[1]) && find_range(view, e->args.items[0], out);
-    if (expr_calls(e, "cast") && type_is_integral(e->type)) {
-        const expr *operand = e->args.items[0];
-        return type_is_integral(operand->type) && operand->type.id <= e->type.id && find_range(view, operand, out);
-    }
+    if (expr_without_integer_widening(e) != e) return find_range(view, expr_without_integer_widening(e), out);
     return e->kind == EXPR_COLUMN &&
            view->input->find_bounds(view->input, view->morsel, column_position(view->columns, e->column), out);
 }

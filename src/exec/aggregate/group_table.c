@@ -207,12 +207,8 @@ status group_table_add(ctx *cx, group_table *table, const batch *rows, uint64_t 
 status group_results(ctx *cx, const new_groups *groups, batch *out) {
     const group_table *table = groups->table;
     uint32_t *remaining;
-    size_t count = 0;
     TRY(ALLOCATE(&cx->scratch, remaining, groups->keys.count));
-    for (size_t i = 0; i < groups->keys.count; i++) {
-        remaining[count] = (uint32_t)i;
-        count += !groups->absorbed[i];
-    }
+    size_t count = find_flagged(groups->absorbed, groups->keys.count, false, remaining);
     batch keys = groups->keys, results;
     if (count < keys.count) TRY(batch_take(&cx->scratch, &keys, remaining, count, &keys));
     TRY(batch_new(&cx->scratch, table->what->calls.count, count, &results));

@@ -3,8 +3,9 @@
  *         that agree on those. Each join in turn then yields just its own columns, and frees all else that it held.
  * Memory: the left rows, the columns that the joins add, and what one join needs. */
 #include "exec/asof/asof.h"
+#include "exec/spill/spool.h"
 
-enum { WORKING_BYTES_PER_ROW = 64, LONG_VALUE_BYTES = 64 };
+enum { WORKING_BYTES_PER_ROW = 64 };
 
 typedef struct feature {
     plan node; /* the join as a LEFT one, with only the right columns that are needed */
@@ -39,10 +40,7 @@ static bool is_independent(const plan *top, const plan *link) {
 }
 
 static size_t row_bytes(const plan *node) {
-    size_t bytes = WORKING_BYTES_PER_ROW;
-    for (size_t i = 0; i < node->columns.count; i++)
-        bytes += type_has_order_code(node->columns.items[i].type) ? sizeof(int64_t) : LONG_VALUE_BYTES;
-    return bytes;
+    return WORKING_BYTES_PER_ROW + likely_row_bytes(node->columns);
 }
 
 /* Small tables are better indexed all at once, with the left rows streaming past them. */
@@ -184,11 +182,7 @@ static status values_for_batch(ctx *cx, const feature *joined, size_t index, siz
         refs[i] = next;
         next = ref_row(next) + 1 < values[ref_batch(next)].count ? next + 1 : ref_make(ref_batch(next) + 1, 0);
     }
-    column_list columns = joined->node.columns;
-    TRY(batch_new(&cx->scratch, columns.count, count, out));
-    for (size_t i = 0; i < columns.count; i++)
-        TRY(store_gather(cx, &joined->values, i, columns.items[i].type, refs, count, &out->columns[i]));
-    return OK;
+    return store_gather_rows(cx, &joined->values, joined->node.columns.count, refs, count, out);
 }
 
 static void place_columns(const batch *from, column_list offered, column_list wanted, batch *to) {
@@ -196,18 +190,6 @@ static void place_columns(const batch *from, column_list offered, column_list wa
         size_t position = column_position(wanted, offered.items[i].id);
         if (position != NOT_FOUND) to->columns[position] = from->columns[i];
     }
-}
-
-static status drop_unmatched(ctx *cx, const uint8_t *unmatched, batch *rows) {
-    uint32_t *kept;
-    size_t count = 0;
-    TRY(ALLOCATE(&cx->scratch, kept, rows->count));
-    for (uint32_t row = 0; row < rows->count; row++) {
-        kept[count] = row;
-        count += !unmatched[row];
-    }
-    batch all = *rows;
-    return batch_take(&cx->scratch, &all, kept, count, rows);
 }
 
 static status emit_batch(ctx *cx, const feature_chain *chain, size_t index, receiver *to) {
@@ -225,7 +207,7 @@ static status emit_batch(ctx *cx, const feature_chain *chain, size_t index, rece
         for (size_t row = 0; next->witness != NOT_FOUND && row < labels->count; row++)
             unmatched[row] |= vector_is_null(&values.columns[next->witness], row);
     }
-    if (chain->drops_rows) TRY(drop_unmatched(cx, unmatched, &joined));
+    if (chain->drops_rows) TRY(batch_filter(&cx->scratch, &joined, unmatched, false, &joined));
     return emit(cx, to, &joined);
 }
 

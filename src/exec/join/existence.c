@@ -124,17 +124,9 @@ status push_existence(ctx *cx, stage *self, const batch *rows, receiver *to) {
     if (op->wildcards.count) TRY(find_wildcard_matches(cx, op, &input, exists));
     if (op->node->join == JOIN_MARK) return emit_marked(cx, op, rows, exists, to);
 
-    uint32_t *kept;
-    size_t count = 0;
-    uint8_t wanted = op->node->join == JOIN_SEMI;
-    TRY(ALLOCATE(&cx->scratch, kept, rows->count));
-    for (size_t i = 0; i < rows->count; i++) {
-        kept[count] = (uint32_t)i;
-        count += exists[i] == wanted;
-    }
     batch result;
     TRY(select_columns(cx, rows, op->probe_columns, op->node->columns, &result));
-    if (count < rows->count) TRY(batch_take(&cx->scratch, &result, kept, count, &result));
+    TRY(batch_filter(&cx->scratch, &result, exists, op->node->join == JOIN_SEMI, &result));
     return emit(cx, to, &result);
 }
 

@@ -14,6 +14,6 @@ status open_sort(execution *run, const plan *node, flow **out) {
     flow *rows;
     TRY(open_plan(run, input, &rows));
     TRY(project_flow(run->scope, rows, input->columns, stored, &rows));
-    if (node->order.count > 0) TRY(keep_top_rows(run, request.keys.items[0], node->limit, &rows));
+    TRY(keep_top_rows(run, node, request.keys.items, &rows));
     return sort_flow(run, &request, rows, out);
 }

@@ -297,17 +297,8 @@ static status take_vector(arena *scope, char **next, type t, spill_dictionary *s
     return OK;
 }
 
-static status lend_batch(arena *scope, const batch *held, batch *out) {
-    TRY(batch_new(scope, held->width, held->count, out));
-    for (size_t i = 0; i < held->width; i++) {
-        out->columns[i] = held->columns[i];
-        out->columns[i].stable = true;
-    }
-    return OK;
-}
-
 status chunk_read(ctx *cx, chunk source, batch *out) {
-    if (source.size == 0) return lend_batch(&cx->scratch, source.rows, out);
+    if (source.size == 0) return batch_lend(&cx->scratch, source.rows, out);
     const spill_file *file = source.lane->owner;
     char *next;
     TRY(ALLOCATE(&cx->scratch, next, source.size));

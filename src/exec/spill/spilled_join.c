@@ -73,16 +73,17 @@ static bool has_matched(const block_join *all, int64_t row) {
     return all->matched[row / 64] >> row % 64 & 1;
 }
 
+static status mark_rows(ctx *cx, const block_join *all, const batch *rows, vector *out) {
+    TRY(vector_new(&cx->scratch, type_of(TYPE_BOOLEAN), rows->count, out));
+    for (size_t i = 0; i < rows->count; i++)
+        ((uint8_t *)out->data)[i] = has_matched(all, batch_numbers(rows)[i]);
+    return OK;
+}
+
 static status keep_rows(ctx *cx, const block_join *all, bool matched, const batch *rows, batch *out) {
-    const int64_t *numbers = batch_numbers(rows);
-    uint32_t *kept;
-    size_t count = 0;
-    TRY(ALLOCATE(&cx->scratch, kept, rows->count));
-    for (size_t i = 0; i < rows->count; i++) {
-        kept[count] = (uint32_t)i;
-        count += has_matched(all, numbers[i]) == matched;
-    }
-    return batch_take(&cx->scratch, rows, kept, count, out);
+    vector marks;
+    TRY(mark_rows(cx, all, rows, &marks));
+    return batch_filter(&cx->scratch, rows, marks.data, matched, out);
 }
 
 static status skip_matched(ctx *cx, stage *self, const batch *rows, receiver *to) {
@@ -102,13 +103,6 @@ static status note_matches(ctx *cx, stage *self, const batch *rows, receiver *to
             return fail_many_rows(cx, all->node);
     }
     return asks_existence(all->node) ? OK : emit(cx, to, &(batch){rows->count, rows->width - 1, rows->columns});
-}
-
-static status mark_rows(ctx *cx, const block_join *all, const batch *rows, vector *out) {
-    TRY(vector_new(&cx->scratch, type_of(TYPE_BOOLEAN), rows->count, out));
-    for (size_t i = 0; i < rows->count; i++)
-        ((uint8_t *)out->data)[i] = has_matched(all, batch_numbers(rows)[i]);
-    return OK;
 }
 
 /* The rows that come out once every block has been tried. */

@@ -1,5 +1,6 @@
 /* window.c: stores the input with every operand computed, and chooses a method. */
 #include "exec/expr_lists.h"
+#include "exec/sort/top_rows.h"
 #include "exec/window/windowing.h"
 
 enum { SORTING_BYTES_PER_ROW = 32 };
@@ -122,6 +123,7 @@ status open_window(execution *run, const plan *node, flow **out) {
     }
     TRY(plan_storage(run, all, &stored));
     TRY(project_flow(run->scope, rows, input->columns, stored, &rows));
+    TRY(keep_top_rows(run, node, all->keys, &rows));
     all->width = stored.count;
     spool *held;
     footprint need = {.copies = 2, .row_bytes = SORTING_BYTES_PER_ROW + node->exprs.count * sizeof(int64_t)};
