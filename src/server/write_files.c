@@ -18,13 +18,16 @@ static status name_file(const folder_write *job, const file_request *files, str 
     option_find(files, "compression", &compression);
     for (size_t i = 0; i < COUNT_OF(suffixes) && !str_is(files->format, "parquet"); i++)
         if (str_is(compression, suffixes[i][0])) suffix = suffixes[i][1];
-    str extension = str_is(files->format, "text") ? STR("txt") : files->format;
-    for (size_t i = 0; i < extension.size; i++)
-        if (!ascii_is_letter(extension.data[i]))
+    text name = {.scope = job->t->scope};
+    text_format(&name, "%s/part-00000-%s.", job->hidden.data, job->unique.data);
+    for (size_t i = 0; i < files->format.size; i++) {
+        if (!ascii_is_letter(files->format.data[i]))
             return fail(job->t->cx, ERR_DATA_SOURCE_NOT_FOUND, NOWHERE, "There is no format '%.*s'.",
-                        STR_ARGS(extension));
-    return str_format(job->t->scope, out, "%s/part-00000-%s.%.*s%s", job->hidden.data, job->unique.data,
-                      STR_ARGS(extension), suffix);
+                        STR_ARGS(files->format));
+        text_append_char(&name, ascii_lower(files->format.data[i]));
+    }
+    text_append_word(&name, suffix);
+    return text_finish(&name, out);
 }
 
 static status fill_hidden_folder(const folder_write *job, const file_request *files, ast_query *rows) {

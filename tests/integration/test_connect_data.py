@@ -123,6 +123,11 @@ def test_files_and_save_modes(spark, folder, form):
     assert not list((folder / "new").glob(".*"))
 
 
+def test_a_format_in_capitals_names_its_file_as_usual(spark, folder):
+    spark.range(1).write.format("PARQUET").save(str(folder / "capitals"))
+    assert len(list((folder / "capitals").glob("*.parquet"))) == 1
+
+
 def test_failed_overwrite_keeps_the_old_files(spark, folder):
     path = str(folder / "kept")
     spark.range(3).write.parquet(path)
