@@ -108,6 +108,9 @@ endif()
 add_executable(function_reference EXCLUDE_FROM_ALL tools/function_reference.c)
 target_link_libraries(function_reference PRIVATE engine)
 
+add_executable(read_result EXCLUDE_FROM_ALL bench/read_result.c)
+target_link_libraries(read_result PRIVATE engine)
+
 add_executable(interrupts EXCLUDE_FROM_ALL bench/interrupts.c)
 target_link_libraries(interrupts PRIVATE engine)
 target_link_options(interrupts PRIVATE LINKER:--wrap=check_interrupt,--wrap=parallel_for)

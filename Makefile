@@ -157,6 +157,7 @@ compare: package java-packages
 
 bench: package java-packages
 	$(PIP_INSTALL) chdb duckdb duckdb-cli numpy pandas polars pyarrow $(INTEGRATION_PACKAGES)
+	cmake --build build/release --target read_result
 	$(PYTHON) bench/run.py $(ARGS)
 
 ROWS := 10000000

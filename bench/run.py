@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SUITES = [
     "queries",
     "shapes",
+    "interfaces",
     "spill",
     "tables",
     "cdc",

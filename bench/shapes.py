@@ -1,13 +1,12 @@
-"""Awkward shapes of data, at a small and a medium size, from each engine's own memory to a whole Arrow result.
+"""Awkward shapes of data, at three sizes, from each engine's own memory to a whole Arrow result.
 
 The right side has the stated rows, and the left a quarter as many. Payloads follow from the key and the time, so ties
-cannot make the engines differ. `--scale 100` runs the larger size at 100 million rows.
+cannot make the engines differ. A peer that is far behind the other at the middle size sits out the largest.
 """
 
 import argparse
 import math
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,11 +16,12 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from common import best_time, spelt_briefly
 
 import hitherto
 
-SIZES = [10_000, 1_000_000]
-TIME_PER_CELL = 0.15
+FAR_BEHIND = 2
+Answer = tuple[int, float]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Shape:
     operator: str = ">="
     in_order: bool = True
     tuple_operand: bool = False
+    is_bulky: bool = False  # so that only a tenth of the largest size fits in memory
     sql: str = ""  # for what is no as-of join; it reads the right side
     frames: Callable[[pl.LazyFrame], pl.LazyFrame] | None = None
 
@@ -49,15 +50,17 @@ SHAPES = [
     Shape("as-of, forward", operator="<="),
     Shape("as-of, strict", operator=">"),
     Shape("as-of, NULL-heavy", "if(hash(id) % 3 = 0, NULL, concat('S', n)) k, if(n % 2 = 0, NULL, n) gaps"),
-    Shape("as-of, wide", WIDE),
-    Shape("as-of, long keys", "concat('https://example.com/devices/', md5(string(n)), '/readings') k"),
+    Shape("as-of, wide", WIDE, is_bulky=True),
+    Shape("as-of, long keys", "concat('https://example.com/devices/', md5(string(n)), '/readings') k", is_bulky=True),
     Shape("as-of, three keys", "concat('S', n % 100) k, int(n DIV 100) venue, n % 2 = 0 side", ("k", "venue", "side")),
     Shape("as-of, a key for every other row", "n k", number="pmod(xxhash64(id, seed), size DIV 2)"),
     Shape("as-of, decimals", "CAST(n AS DECIMAL(20, 2)) k", time="CAST(tick AS DECIMAL(18, 3))"),
     Shape("as-of, tuple operand", "concat('S', n) k, int(tick % 7) seq", tuple_operand=True),
     Shape("as-of, heavy ties", tick="id * spacing DIV 5000"),
     Shape("as-of, one hot key", number="if(hash(id) % 10 = 0, pmod(hash(id, seed), 1000), 0)", **SHUFFLED),
-    Shape("filter", WIDE, sql="SELECT * FROM r WHERE p < 50", frames=lambda r: r.filter(pl.col("p") < 50)),
+    Shape(
+        "filter", WIDE, sql="SELECT * FROM r WHERE p < 50", frames=lambda r: r.filter(pl.col("p") < 50), is_bulky=True
+    ),
     Shape("sort", sql="SELECT * FROM r ORDER BY k, ts", frames=lambda r: r.sort("k", "ts"), **SHUFFLED),
     Shape(
         "group by three keys",
@@ -78,12 +81,32 @@ SHAPES = [
         **SHUFFLED,
     ),
     Shape(
+        "latest row of each key",
+        sql="SELECT k, ts, p FROM r QUALIFY row_number() OVER (PARTITION BY k ORDER BY ts DESC) = 1",
+        frames=lambda r: r.group_by("k").agg(pl.col("ts").max(), pl.col("p").max_by("ts")),
+        **SHUFFLED,
+    ),
+    Shape(
+        "share of its key's total",
+        sql="SELECT p / sum(p) OVER (PARTITION BY k) p FROM r",
+        frames=lambda r: r.select(pl.col("p") / pl.col("p").sum().over("k")),
+    ),
+    Shape(
+        "moving average of one series",
+        sql="SELECT avg(p) OVER (ORDER BY ts ROWS 20 PRECEDING) p FROM r",
+        frames=lambda r: r.select(pl.col("p").rolling_mean(21, min_samples=1)),
+    ),
+    Shape(
         "decimal arithmetic",
         "CAST(n AS DECIMAL(20, 4)) price, CAST(tick % 500 AS DECIMAL(9, 0)) size",
         sql="SELECT CAST(price * size + price AS DOUBLE) p FROM r",
         frames=lambda r: r.select(p=(pl.col("price") * pl.col("size") + pl.col("price")).cast(pl.Float64)),
     ),
 ]
+
+
+def sizes(scale: float) -> list[int]:
+    return [10_000, 1_000_000, int(100_000_000 * scale)]
 
 
 def generate(shape: Shape, size: int, is_left: bool) -> pa.Table:
@@ -123,44 +146,51 @@ def polars_query(shape: Shape, left: pl.DataFrame, right: pl.DataFrame) -> pa.Ta
     return joined.to_arrow(compat_level=pl.CompatLevel.newest())
 
 
-def contestants(shape: Shape, size: int) -> Iterator[tuple[str, Callable[[], pa.Table]]]:
-    frames = {"l": generate(shape, size, True), "r": generate(shape, size, False)}
-    ours, duck = hitherto.connect(conf={"hitherto.asof.keepIndexes": False}), duckdb.connect()
-    for db in (ours, duck):
-        for name, frame in frames.items():
-            db.register("frame", frame)
-            db.sql(f"CREATE TABLE {name} AS SELECT * FROM frame")
-    our_sql, their_sql = (shape.sql or join_sql(shape, frames["r"], is_ours) for is_ours in (True, False))
-    yield "hitherto", lambda: ours.sql(our_sql).to_arrow()
-    yield "duckdb", lambda: duck.sql(their_sql).to_arrow_table()
-    if not shape.tuple_operand:
-        yield "polars", partial(polars_query, shape, pl.DataFrame(frames["l"]), pl.DataFrame(frames["r"]))
+def prepare(engine: str, shape: Shape, frames: dict[str, pa.Table]) -> Callable[[], pa.Table]:
+    if engine == "polars":
+        return partial(polars_query, shape, pl.DataFrame(frames["l"]).rechunk(), pl.DataFrame(frames["r"]).rechunk())
+    is_ours = engine == "hitherto"
+    db: Any = hitherto.connect(conf={"hitherto.asof.keepIndexes": False}) if is_ours else duckdb.connect()
+    for name, frame in frames.items():
+        db.register("frame", frame)
+        db.sql(f"CREATE TABLE {name} AS SELECT * FROM frame")
+    sql = shape.sql or join_sql(shape, frames["r"], is_ours)
+    return (lambda: db.sql(sql).to_arrow()) if is_ours else (lambda: db.sql(sql).to_arrow_table())
 
 
-def best_time(work: Callable[[], pa.Table], runs: int) -> tuple[float, tuple[int, float]]:
-    """Small inputs are repeated many times, to get past the clock's noise."""
-    times: list[float] = []
-    while len(times) <= runs or sum(times) < TIME_PER_CELL:
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), (result.num_rows, pc.sum(result["p"]).as_py() or 0)
+def answer_of(result: pa.Table) -> Answer:
+    return result.num_rows, pc.sum(result["p"]).as_py() or 0
 
 
-def compare(shape: Shape, size: int, runs: int) -> str:
-    found = {engine: best_time(work, runs) for engine, work in contestants(shape, size)}
-    ours, (rows, total) = found.pop("hitherto")
-    for engine, (_, answer) in found.items():
-        if answer[0] != rows or not math.isclose(answer[1], total, rel_tol=1e-9):
-            sys.exit(f"{shape.name}: {engine} gives {answer}, not {rows}, {total}")
-    peer = min(found, key=lambda engine: found[engine][0])
-    return f"{ours * 1000:.2f} ms, {found[peer][0] / ours:.1f}x {peer}"
+def check_answer(label: str, answer: Answer, expected: Answer) -> None:
+    if answer[0] != expected[0] or not math.isclose(answer[1], expected[1], rel_tol=1e-9):
+        sys.exit(f"{label} gives {answer}, not {expected}")
+
+
+def compare(shape: Shape, size: int, peers: list[str], runs: int) -> tuple[float, dict[str, float]]:
+    """One engine holds the tables at a time."""
+    frames = {"l": generate(shape, 4 if shape.sql else size, True), "r": generate(shape, size, False)}
+    ours, expected = best_time(prepare("hitherto", shape, frames), runs, answer_of)
+    theirs = {}
+    for peer in peers:
+        theirs[peer], answer = best_time(prepare(peer, shape, frames), runs, answer_of)
+        check_answer(f"{shape.name}: {peer}", answer, expected)
+    return ours, theirs
+
+
+def cells(shape: Shape, options: argparse.Namespace) -> Iterator[str]:
+    small, middle, large = sizes(options.scale)
+    peers = ["duckdb"] if shape.tuple_operand else ["duckdb", "polars"]
+    for size in (small, middle, large // 10 if shape.is_bulky else large):
+        ours, theirs = compare(shape, size, peers, options.runs)
+        fastest = min(theirs, key=lambda peer: theirs[peer])
+        if size == middle:
+            peers = [peer for peer in peers if theirs[peer] < FAR_BEHIND * theirs[fastest]]
+        yield f"{spelt_briefly(ours)}, {theirs[fastest] / ours:.1f}x {fastest}"
 
 
 def run(options: argparse.Namespace) -> None:
-    sizes = [SIZES[0], int(SIZES[1] * options.scale)]
-    print("\n| Shape | " + " | ".join(f"{size:,} rows" for size in sizes) + " |\n|---|---|---|")
+    print("\n| Shape | " + " | ".join(f"{size:,} rows" for size in sizes(options.scale)) + " |\n|---|---|---|---|")
     for shape in SHAPES:
-        print(
-            f"| {shape.name} | " + " | ".join(compare(shape, size, options.runs) for size in sizes) + " |", flush=True
-        )
+        name = shape.name + (" (a tenth of the largest)" if shape.is_bulky else "")
+        print(f"| {name} | " + " | ".join(cells(shape, options)) + " |", flush=True)
