@@ -128,3 +128,4 @@ def run(options: argparse.Namespace) -> None:
             print(f"| {contest} | {shape} | {ours.wall:.3f} s | {peer} {theirs.wall:.3f} s | {ratios} |", flush=True)
     source.unlink()
     target.unlink()
+    print("\nIn pandas, DuckDB's decimals are floats and Hitherto's are exact `Decimal` objects.")
