@@ -40,6 +40,7 @@ bool cast_may_give_null(type from, type to);
 str cast_column_name(const expr *selected);
 
 MUST_USE status cast_batch(const invocation *in, vector *out);
+MUST_USE status cast_to_text_batch(const invocation *in, vector *out, bool *done); /* not done for the rarer types */
 
 /* The errors of a cast whose text cannot be read, and of one whose value does not fit. */
 MUST_USE status cast_fail_input(ctx *cx, const conversion *how, const datum *value);

@@ -59,17 +59,43 @@ static void truncate_doubles(const cast_job *job, int64_t direction) {
     }
 }
 
-/* The product is within a few parts in 10^16 of the decimal one, so below 10^11 only a near tie can round differently.
- */
-static void round_doubles(const cast_job *job, double factor) {
-    const double *values = job->values, drops_fraction = 0x1.8p52;
+/* A double is rounded by the digits that it prints with. Those are a tie's just when it is the double nearest to that
+ * tie, if the tie has at most 15 digits; and one exact division gives that double. */
+SPECIALISED void round_loop(const cast_job *job, double factor, bool ties_to_even) {
+    const double *values = job->values, drops_fraction = 0x1.8p52, most = factor <= 1e22 ? 1e14 : 0;
     double *restrict results = job->results;
     uint8_t *restrict doubtful = job->doubtful;
     for (size_t i = 0, count = job->count; i < count; i++) {
-        double scaled = values[i] * factor, whole = (scaled + drops_fraction) - drops_fraction;
-        results[i] = whole;
-        doubtful[i] |= !((fabs(scaled) < 1e11) & (fabs(scaled - whole) < 0.4999));
+        double magnitude = fabs(values[i]), scaled = magnitude * factor;
+        double below = (scaled - 0.5 + drops_fraction) - drops_fraction, tie = (below + 0.5) / factor;
+        double at_tie = ties_to_even ? (below + 0.5 + drops_fraction) - drops_fraction : below + 1;
+        double apart = magnitude > tie ? below + 1 : below;
+        results[i] = copysign(magnitude == tie ? at_tie : apart, values[i]) + 0.0;
+        doubtful[i] |= !(scaled < most);
     }
 }
 
-const cast_kernels ISA(cast_kernels) = {from_integers, integers_to_doubles, truncate_doubles, round_doubles};
+static void round_doubles(const cast_job *job, double factor, bool ties_to_even) {
+    if (ties_to_even)
+        round_loop(job, factor, true);
+    else
+        round_loop(job, factor, false);
+}
+
+static void divide_doubles(double *values, size_t count, double divisor) {
+    for (size_t i = 0; i < count; i++)
+        values[i] /= divisor;
+}
+
+static void narrow_decimals(const cast_job *job) {
+    const int128 *values = job->values;
+    int64_t *restrict results = job->results;
+    uint8_t *restrict doubtful = job->doubtful;
+    for (size_t i = 0, count = job->count; i < count; i++) {
+        results[i] = (int64_t)values[i];
+        doubtful[i] |= values[i] != (int64_t)values[i];
+    }
+}
+
+const cast_kernels ISA(cast_kernels) = {from_integers, integers_to_doubles, truncate_doubles,
+                                        round_doubles, divide_doubles,      narrow_decimals};

@@ -20,8 +20,11 @@ typedef struct cast_kernels {
     /* From double to int64_t, down for a `direction` of -1, up for 1, and toward zero for 0. */
     void (*truncate_doubles)(const cast_job *job, int64_t direction);
 
-    /* From double, times `factor`, to the nearest whole double. Doubtful where decimal digits could round otherwise. */
-    void (*round_doubles)(const cast_job *job, double factor);
+    /* From double, times `factor`, a power of ten, to the nearest whole double. Ties otherwise go away from zero. */
+    void (*round_doubles)(const cast_job *job, double factor, bool ties_to_even);
+    void (*divide_doubles)(double *values, size_t count, double divisor);
+
+    void (*narrow_decimals)(const cast_job *job); /* from int128 to int64_t */
 } cast_kernels;
 
 DECLARE_KERNELS(cast_kernels);

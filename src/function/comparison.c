@@ -152,14 +152,23 @@ static status bind_equal_null(binding *b) {
     return bind_as_call(b, "<=>", b->call->args);
 }
 
+static size_t list_size(const vector *list, size_t row) {
+    return ((const list_range *)list->data)[list->form == FORM_CONSTANT ? 0 : row].count;
+}
+
 static status compare_by_rows(ctx *cx, unsigned outcomes, const vector *a, const vector *b, uint8_t *truth) {
+    bool sizes_must_match = outcomes == WHEN_EQUAL && a->type.id == TYPE_ARRAY;
     for (size_t row = 0; row < a->count; row++) {
+        truth[row] = false;
+        if (sizes_must_match && list_size(a, row) != list_size(b, row)) continue;
+        arena_mark mark = arena_save(&cx->scratch);
         datum first, second;
         TRY(vector_get(&cx->scratch, a, row, &first));
         TRY(vector_get(&cx->scratch, b, row, &second));
         int order = datum_compare(a->type, &first, &second);
         unsigned unequal = order < 0 ? WHEN_LESS : WHEN_GREATER;
         truth[row] = (outcomes & (order ? unequal : WHEN_EQUAL)) != 0;
+        arena_rewind(&cx->scratch, mark);
     }
     return OK;
 }

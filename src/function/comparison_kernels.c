@@ -87,13 +87,16 @@ static size_t select_true(const uint8_t *truth, size_t count, uint32_t *restrict
     return found;
 }
 
-/* Picks the source by index, since a branch on the mask would be mispredicted. */
-static void blend_wide(char *restrict values, const uint8_t *mask, kernel_input replacements, size_t count) {
+SPECIALISED void blend_wide(char *restrict values, const uint8_t *restrict mask, const char *restrict replacements,
+                            size_t step, size_t count) {
     enum { WIDTH = 16 };
-    size_t step = replacements.is_constant ? 0 : WIDTH;
     for (size_t i = 0; i < count; i++) {
-        const char *sources[] = {values + i * WIDTH, (const char *)replacements.data + i * step};
-        memmove(values + i * WIDTH, sources[mask[i]], WIDTH);
+        uint64_t kept[2], offered[2], chosen = -(uint64_t)mask[i];
+        memcpy(kept, values + i * WIDTH, WIDTH);
+        memcpy(offered, replacements + i * step * WIDTH, WIDTH);
+        kept[0] ^= (kept[0] ^ offered[0]) & chosen;
+        kept[1] ^= (kept[1] ^ offered[1]) & chosen;
+        memcpy(values + i * WIDTH, kept, WIDTH);
     }
 }
 
@@ -103,7 +106,11 @@ static void blend(void *values, const uint8_t *mask, kernel_input replacements, 
     case 2: blend_int16(values, mask, replacements, count); break;
     case 4: blend_int32(values, mask, replacements, count); break;
     case 8: blend_int64(values, mask, replacements, count); break;
-    default: blend_wide(values, mask, replacements, count);
+    default:
+        if (replacements.is_constant)
+            blend_wide(values, mask, replacements.data, 0, count);
+        else
+            blend_wide(values, mask, replacements.data, 1, count);
     }
 }
 

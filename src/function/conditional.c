@@ -31,10 +31,10 @@ static status bind_case(binding *b) {
 }
 
 /* The first argument is computed for every row in any case. */
-static bool later_arguments_are_cheap(const expr *call) {
+static bool later_arguments_are(bool (*is_cheap)(const expr *), const expr *call) {
     enum { MOST_BLENDED_ARGUMENTS = 16 };
     for (size_t i = 1; i < call->args.count; i++)
-        if (!expr_is_cheap(call->args.items[i])) return false;
+        if (!is_cheap(call->args.items[i])) return false;
     return call->args.count <= MOST_BLENDED_ARGUMENTS && !type_is_nested(call->type);
 }
 
@@ -78,8 +78,7 @@ static status take_positions(const invocation *in, const expr *condition, uint32
     return OK;
 }
 
-static status choose_case(const invocation *in, vector *out) {
-    if (later_arguments_are_cheap(in->call)) return blend_cases(in, out);
+static status patch_cases(const invocation *in, vector *out) {
     ctx *cx = in->cx;
     expr_list args = in->call->args;
     uint32_t *open;
@@ -97,6 +96,17 @@ static status choose_case(const invocation *in, vector *out) {
         TRY(evaluate_at(cx, args.items[i], in->input, taken, taken_count, &patches[patch_count++].values));
     }
     return merge_patches(cx, in->call->type, patches, patch_count, in->count, out);
+}
+
+/* An overflow may be in a row that does not take that branch, so it only sends the batch the slower way. */
+static status choose_case(const invocation *in, vector *out) {
+    if (later_arguments_are(expr_is_cheap, in->call)) return blend_cases(in, out);
+    if (!later_arguments_are(expr_is_cheap_but_for_overflow, in->call)) return patch_cases(in, out);
+    bool was_quiet = in->cx->quiet;
+    in->cx->quiet = true;
+    status outcome = blend_cases(in, out);
+    in->cx->quiet = was_quiet;
+    return status_is_about_data(outcome) ? patch_cases(in, out) : outcome;
 }
 
 static bool has_null(const vector *v) {
@@ -142,7 +152,8 @@ static status first_present(const invocation *in, vector *out) {
     TRY(evaluate(in->cx, in->call->args.items[0], in->input, out));
     vector first = *out;
     if (!has_null(&first)) return OK;
-    return later_arguments_are_cheap(in->call) ? blend_present(in, &first, out) : patch_present(in, &first, out);
+    return later_arguments_are(expr_is_cheap, in->call) ? blend_present(in, &first, out)
+                                                        : patch_present(in, &first, out);
 }
 
 static status bind_if(binding *b) {

@@ -1,5 +1,6 @@
 #include "function/evaluate.h"
 
+#include "function/collection/list.h"
 #include "function/dictionary_cache.h"
 #include "function/selection.h"
 
@@ -24,62 +25,6 @@ static status evaluate_column(ctx *cx, const expr *e, const frame *input, vector
         return fail(cx, ERR_INTERNAL_ERROR, e->at, "The column %.*s was lost in planning.", STR_ARGS(e->name));
     *out = input->rows->columns[position];
     return input->selection ? vector_take(&cx->scratch, out, input->selection, input->count, out) : OK;
-}
-
-static status evaluate_row(const invocation *in, row_function row, const datum *args, datum *out) {
-    unsigned flags = in->call->function->flags;
-    bool forgiving = (flags & FN_TRY) || ((flags & FN_NULL_UNLESS_ANSI) && !in->call->ansi);
-    bool was_quiet = in->cx->quiet;
-    in->cx->quiet |= forgiving;
-    *out = (datum){0};
-    status outcome = row(in, args, out);
-    in->cx->quiet = was_quiet;
-    if (!forgiving || !status_is_about_data(outcome)) return outcome;
-    *out = NULL_DATUM;
-    return OK;
-}
-
-/* Room for one row's arguments, with the constant ones in place. */
-static status prepare_arguments(const invocation *in, datum **args) {
-    TRY(NEW(&in->cx->scratch, *args, in->call->args.count));
-    for (size_t i = 0; i < in->call->args.count; i++)
-        if (in->args[i].form == FORM_CONSTANT) TRY(vector_get(&in->cx->scratch, &in->args[i], 0, &(*args)[i]));
-    return OK;
-}
-
-static inline status evaluate_row_at(const invocation *in, row_function row, datum *args, size_t at, datum *out) {
-    if (invocation_skips(in, at)) {
-        *out = NULL_DATUM;
-        return OK;
-    }
-    for (size_t i = 0; i < in->call->args.count; i++)
-        if (in->args[i].form != FORM_CONSTANT) TRY(vector_get(&in->cx->scratch, &in->args[i], at, &args[i]));
-    return evaluate_row(in, row, args, out);
-}
-
-status evaluate_rows(const invocation *in, row_function row, vector *out) {
-    datum *args, *results;
-    TRY(prepare_arguments(in, &args));
-    TRY(ALLOCATE(&in->cx->scratch, results, in->count));
-    for (size_t at = 0; at < in->count; at++)
-        TRY(evaluate_row_at(in, row, args, at, &results[at]));
-    return vector_from_datums(&in->cx->scratch, in->call->type, results, in->count, out);
-}
-
-status evaluate_doubtful_rows(const invocation *in, const uint8_t *doubtful, row_function row, vector *out) {
-    if (!memchr(doubtful, 1, in->count)) return OK;
-    datum *args;
-    uint32_t *positions;
-    size_t count;
-    TRY(prepare_arguments(in, &args));
-    TRY(mask_positions(in->cx, doubtful, in->count, &positions, &count));
-    for (size_t i = 0; i < count; i++) {
-        datum result;
-        TRY(evaluate_row_at(in, row, args, positions[i], &result));
-        if (result.is_null) TRY(vector_allow_nulls(&in->cx->scratch, out));
-        vector_set_scalar(out, positions[i], &result);
-    }
-    return OK;
 }
 
 static status union_of_nulls(arena *scope, const uint8_t *a, const uint8_t *b, size_t count, const uint8_t **out) {
@@ -229,16 +174,22 @@ status evaluate_constant_quietly(ctx *cx, arena *scope, const expr *e, datum *ou
     return status_is_about_data(outcome) ? OK : outcome;
 }
 
-static status merge_nested_patches(ctx *cx, type t, const patch *patches, size_t patch_count, size_t count,
-                                   vector *out) {
-    datum *values;
-    TRY(ALLOCATE(&cx->scratch, values, count));
+/* Lays the parts end to end, and takes each row from there. */
+static status merge_nested_patches(ctx *cx, const patch *patches, size_t patch_count, size_t count, vector *out) {
+    vector *parts, all;
+    uint32_t *sources, next = 0;
+    TRY(ALLOCATE(&cx->scratch, parts, patch_count));
+    TRY(ALLOCATE(&cx->scratch, sources, count));
     for (size_t i = 0; i < count; i++)
-        values[i] = NULL_DATUM;
-    for (const patch *part = patches; part < patches + patch_count; part++)
-        for (size_t i = 0; i < part->values.count; i++)
-            TRY(vector_get(&cx->scratch, &part->values, i, &values[part->positions[i]]));
-    return vector_from_datums(&cx->scratch, t, values, count, out);
+        sources[i] = NO_ROW;
+    for (size_t part = 0; part < patch_count; part++) {
+        parts[part] = patches[part].values;
+        for (size_t i = 0; i < parts[part].count; i++)
+            sources[patches[part].positions[i]] = next++;
+    }
+    TRY(vectors_concatenate(cx, parts, patch_count, &all));
+    TRY(vector_take_or_null(&cx->scratch, &all, sources, count, out));
+    return vector_flatten(&cx->scratch, out, out);
 }
 
 static inline void scatter_fixed(char *restrict to, const char *from, const uint32_t *positions, size_t count,
@@ -248,7 +199,7 @@ static inline void scatter_fixed(char *restrict to, const char *from, const uint
 }
 
 status merge_patches(ctx *cx, type t, const patch *patches, size_t patch_count, size_t count, vector *out) {
-    if (type_is_nested(t)) return merge_nested_patches(cx, t, patches, patch_count, count, out);
+    if (type_is_nested(t)) return merge_nested_patches(cx, patches, patch_count, count, out);
     TRY(vector_new(&cx->scratch, t, count, out));
     TRY(ALLOCATE(&cx->scratch, out->nulls, count));
     memset(out->nulls, 1, count);

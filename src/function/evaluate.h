@@ -39,7 +39,8 @@ MUST_USE status retype_argument(const invocation *in, vector *out);
 /* Replaces the rows of a kernel's result that it marked as doubtful with what `row` gives. See kernel.h. */
 MUST_USE status evaluate_doubtful_rows(const invocation *in, const uint8_t *doubtful, row_function row, vector *out);
 
-/* Assembles a result from parts, each computed for some of its positions, as CASE does. The rest are NULL. */
+/* Assembles a result from one or more parts, each computed for some of its positions, as CASE does. The rest are NULL.
+ */
 typedef struct patch {
     vector values;
     const uint32_t *positions;

@@ -2,14 +2,29 @@
 
 #include "function/comparison_kernels.h"
 #include "function/evaluate.h"
+#include "function/numeric/arithmetic.h"
 
-bool expr_is_cheap(const expr *e) {
+static bool only_overflows(const expr *call) {
+    return call->function->batch == arithmetic_batch && call->variant <= ARITHMETIC_MULTIPLY;
+}
+
+static bool is_cheap(const expr *e, bool may_overflow) {
     if (e->kind == EXPR_LITERAL || e->kind == EXPR_COLUMN) return !type_is_nested(e->type);
-    if (e->kind != EXPR_CALL || !(e->function->flags & FN_NEVER_FAILS) || !e->function->batch) return false;
+    if (e->kind != EXPR_CALL || !e->function->batch) return false;
+    if (!(e->function->flags & FN_NEVER_FAILS) && !(may_overflow && only_overflows(e))) return false;
     if ((e->function->flags & FN_NONDETERMINISTIC) || type_storage(e->type) > STORE_DOUBLE) return false;
     for (size_t i = 0; i < e->args.count; i++)
-        if (type_storage(e->args.items[i]->type) > STORE_DOUBLE || !expr_is_cheap(e->args.items[i])) return false;
+        if (type_storage(e->args.items[i]->type) > STORE_DOUBLE || !is_cheap(e->args.items[i], may_overflow))
+            return false;
     return true;
+}
+
+bool expr_is_cheap(const expr *e) {
+    return is_cheap(e, false);
+}
+
+bool expr_is_cheap_but_for_overflow(const expr *e) {
+    return is_cheap(e, true);
 }
 
 status evaluate_mask(ctx *cx, const expr *condition, const frame *input, const uint8_t **out) {

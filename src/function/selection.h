@@ -7,6 +7,7 @@
 
 /* Cannot fail, and runs through kernels on fixed-width values. */
 bool expr_is_cheap(const expr *e);
+bool expr_is_cheap_but_for_overflow(const expr *e); /* of +, - or * */
 
 /* The mask of the rows where a condition is true, rather than false or NULL. It may be a column's own memory. */
 MUST_USE status evaluate_mask(ctx *cx, const expr *condition, const frame *input, const uint8_t **out);

@@ -87,25 +87,65 @@ status aggregate_finish(const aggregation *in, void *states, const uint32_t *whi
     if (methods->finish_many) return methods->finish_many(in, states, which, count, out);
     datum *results;
     TRY(NEW(&in->cx->scratch, results, count));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (!methods->merge) TRY(check_interrupt(in->cx)); /* such a state may hold all of its rows */
         TRY(methods->finish(in, aggregate_state(in->call, states, which ? which[i] : i), &results[i]));
+    }
     return vector_from_datums(&in->cx->scratch, in->call->type, results, count, out);
 }
 
+/* Bytes are padded, so that the datums after them are aligned. */
+static size_t padded_bytes(str s) {
+    return divide_up(s.size, _Alignof(datum)) * _Alignof(datum);
+}
+
+static size_t item_count(type t, const datum *value) {
+    return t.id == TYPE_MAP ? 2 * value->count : value->count;
+}
+
+static type item_type(type t, const datum *value, size_t index) {
+    return type_child(t, t.id == TYPE_STRUCT ? index : index / value->count);
+}
+
+/* Of all that the value points to. */
+static size_t packed_size(type t, const datum *value) {
+    if (value->is_null) return 0;
+    if (!type_is_nested(t)) return type_storage(t) == STORE_BYTES ? padded_bytes(value->bytes) : 0;
+    size_t size = item_count(t, value) * sizeof(datum);
+    for (size_t i = 0; i < item_count(t, value); i++)
+        size += packed_size(item_type(t, value, i), &value->items[i]);
+    return size;
+}
+
+/* Copies all that the value points to, and points it at the copy. Gives the address after that. */
+static char *pack(type t, datum *value, char *to) {
+    if (value->is_null || (!type_is_nested(t) && type_storage(t) != STORE_BYTES)) return to;
+    if (!type_is_nested(t)) {
+        if (value->bytes.size) memcpy(to, value->bytes.data, value->bytes.size);
+        value->bytes.data = to;
+        return to + padded_bytes(value->bytes);
+    }
+    size_t count = item_count(t, value);
+    if (count) memcpy(to, value->items, count * sizeof(datum));
+    value->items = (datum *)to;
+    to += count * sizeof(datum);
+    for (size_t i = 0; i < count; i++)
+        to = pack(item_type(t, value, i), &value->items[i], to);
+    return to;
+}
+
 status hold_value(const aggregation *in, type t, const datum *value, held_value *out) {
-    if (type_is_nested(t)) return datum_copy(in->scope, t, value, &out->value);
-    if (type_storage(t) != STORE_BYTES || in->borrows_strings) {
-        out->value = *value;
-        return OK;
+    bool is_plain = !type_is_nested(t) && type_storage(t) != STORE_BYTES;
+    if (is_plain || in->borrows_strings) {
+        *out = (held_value){*value};
+        return type_is_nested(t) ? datum_copy(in->scope, t, value, &out->value) : OK;
     }
-    out->value.is_null = value->is_null;
-    if (value->is_null) return OK;
-    char *bytes = (char *)out->value.bytes.data;
-    if (value->bytes.size > out->room) {
-        out->room = size_max(value->bytes.size, 2 * out->room);
-        TRY(ALLOCATE(in->scope, bytes, out->room));
+    size_t size = packed_size(t, value);
+    if (size > out->room_size || !out->room) {
+        out->room_size = size_max(size, 2 * out->room_size);
+        TRY(ALLOCATE(in->scope, out->room, out->room_size));
     }
-    if (value->bytes.size) memcpy(bytes, value->bytes.data, value->bytes.size);
-    out->value.bytes = (str){bytes, value->bytes.size};
+    out->value = *value;
+    pack(t, &out->value, out->room);
     return OK;
 }

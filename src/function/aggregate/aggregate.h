@@ -102,10 +102,11 @@ MUST_USE status aggregate_skip_nulls(arena *scope, const vector *operand, aggreg
 /* The results of the states that `which` lists, or else of the first `count`, in cx->scratch. */
 MUST_USE status aggregate_finish(const aggregation *in, void *states, const uint32_t *which, size_t count, vector *out);
 
-/* A value that a state remembers. A string reuses the room of the one that it replaces. */
+/* A value that a state remembers. It reuses the room of the one that it replaces, unless strings are borrowed. */
 typedef struct held_value {
     datum value;
-    size_t room;
+    char *room;
+    size_t room_size;
 } held_value;
 
 MUST_USE status hold_value(const aggregation *in, type t, const datum *value, held_value *out);

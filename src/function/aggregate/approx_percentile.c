@@ -1,10 +1,10 @@
 /* approx_percentile.c: Greenwald and Khanna's quantile summary.
  * Buffer sizes and thresholds are Spark's, so the answers are those that it gives over one partition. */
+#include "column/word_sort.h"
 #include "function/aggregate/measured.h"
 #include "function/aggregate/parameters.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { PENDING_VALUES = 50000, COMPRESSED_FROM = 10000, DEFAULT_ACCURACY = 10000 };
 
@@ -31,20 +31,19 @@ static double relative_error(const aggregation *in) {
     return 1.0 / (double)in->call->variant;
 }
 
-static int compare_doubles(const void *first, const void *second) {
-    int64_t a = double_order_code(*(const double *)first), b = double_order_code(*(const double *)second);
-    return (a > b) - (a < b);
-}
-
 /* The summary with the pending values in it, in scratch memory. */
-static status insert_pending(const aggregation *in, sketch *state, summary *out) {
+static status insert_pending(const aggregation *in, const sketch *state, summary *out) {
     const summary *old = &state->settled;
     size_t pending_count = state->pending.count, taken = 0;
     *out = (summary){.rows = old->rows};
     TRY(ALLOCATE(&in->cx->scratch, out->samples, old->count + pending_count));
-    if (pending_count) qsort(state->pending.items, pending_count, sizeof(double), compare_doubles);
+    sort_item *order;
+    TRY(ALLOCATE(&in->cx->scratch, order, pending_count));
+    for (uint32_t i = 0; i < pending_count; i++)
+        order[i] = (sort_item){word_of_code(double_order_code(state->pending.items[i])), i};
+    TRY(sort_many_by_word(in->cx, order, pending_count));
     for (size_t i = 0; i < pending_count; i++) {
-        double value = state->pending.items[i];
+        double value = state->pending.items[order[i].ref];
         while (taken < old->count && old->samples[taken].value <= value)
             out->samples[out->count++] = old->samples[taken++];
         out->rows++;
@@ -87,10 +86,16 @@ static status settle_pending(const aggregation *in, sketch *state) {
     return OK;
 }
 
-static status add_value(const aggregation *in, void *state, const aggregate_row *row) {
-    sketch *values = state;
-    TRY(PUSH(in->scope, &values->pending, datum_as_double(in->call->args.items[0]->type, row->operands)));
-    return values->pending.count == PENDING_VALUES ? settle_pending(in, values) : OK;
+static status add_values(const aggregation *in, void *states, const aggregate_rows *rows) {
+    const double *values;
+    TRY(vector_as_doubles(&in->cx->scratch, rows->operands, &values));
+    for (size_t row = 0; row < rows->count; row++) {
+        if (is_skipped(rows, row)) continue;
+        sketch *state = (sketch *)states + group_of(rows, row);
+        TRY(PUSH(in->scope, &state->pending, values[row]));
+        if (state->pending.count == PENDING_VALUES) TRY(settle_pending(in, state));
+    }
+    return OK;
 }
 
 static status find_quantile(const aggregation *in, const void *source, double fraction, double *out) {
@@ -133,12 +138,12 @@ static status bind_sketch(binding *b) {
 }
 
 static const aggregate_methods sketch_methods = {
-    .state_size = sizeof(sketch), .archive = archive_sketch, .add = add_value, .finish = finish_sketch};
+    .state_size = sizeof(sketch), .archive = archive_sketch, .update = add_values, .finish = finish_sketch};
 
 #define APPROXIMATE(name)                                                                                              \
     AGGREGATE(name, sketch_methods),                                                                                   \
-        .signature = "(col ANY, percentage ANY, accuracy INTEGRAL?) -> a value, or an array", .flags = FN_STRICT,      \
-        .bind = bind_sketch
+        .signature = "(col ANY, percentage ANY, accuracy INTEGRAL?) -> a value, or an array",                          \
+        .flags = FN_STRICT | FN_ANY_FORM, .bind = bind_sketch
 
 const function approx_percentile_functions[] = {
     {APPROXIMATE("approx_percentile"),

@@ -17,8 +17,9 @@ static status count_true_rows(const aggregation *in, void *states, const aggrega
     const uint8_t *truth = rows->operands[0].data;
     uint8_t *restrict untrue;
     TRY(ALLOCATE(&in->cx->scratch, untrue, rows->count));
-    for (size_t i = 0; i < rows->count; i++)
-        untrue[i] = is_skipped(rows, i) | !truth[i];
+    const uint8_t *skipped = rows->skipped;
+    for (size_t i = 0, count = rows->count; i < count; i++)
+        untrue[i] = (skipped ? skipped[i] : 0) | !truth[i];
     aggregate_rows true_rows = *rows;
     true_rows.skipped = untrue;
     return count_rows(in, states, &true_rows);
@@ -67,9 +68,14 @@ static inline void fold_bits(bit_operator how, bits *into, int64_t value) {
 }
 
 static status update_bits(const aggregation *in, void *states, const aggregate_rows *rows) {
+    bit_operator how = (bit_operator)in->call->variant;
+    if (in->call->type.id == TYPE_BOOLEAN && !rows->groups && !rows->skipped && rows->count > 0) {
+        bool deciding = how == BITS_OR;
+        fold_bits(how, states, memchr(rows->operands->data, deciding, rows->count) ? deciding : !deciding);
+        return OK;
+    }
     const int64_t *values;
     TRY(vector_as_int64(&in->cx->scratch, rows->operands, &values));
-    bit_operator how = (bit_operator)in->call->variant;
     for (size_t i = 0; i < rows->count; i++)
         if (!is_skipped(rows, i)) fold_bits(how, (bits *)states + group_of(rows, i), values[i]);
     return OK;

@@ -1,75 +1,127 @@
 #include "function/aggregate/distinct_values.h"
 
 #include "base/pacing.h"
+#include "column/row_bytes.h"
+#include "column/word_map.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { SCANNED_VALUES = 8 };
+typedef struct __attribute__((packed, aligned(4))) distinct_slot {
+    uint64_t key;
+    uint32_t place; /* the value's index plus 1; 0 in an empty slot */
+} distinct_slot;
 
-status append_value(const aggregation *in, datum_list *list, type t, const datum *value) {
-    if (list->count == MAX_ARRAY_ELEMENTS)
-        return fail(in->cx, ERR_LIMIT_EXCEEDED, in->call->at, "%s cannot hold more than %d values for one group.",
-                    in->call->function->name, MAX_ARRAY_ELEMENTS);
-    datum copy;
-    TRY(datum_copy(in->scope, t, value, &copy));
-    return PUSH(in->scope, list, copy);
-}
-
-static status hash_value(arena *scratch, type t, const datum *value, uint64_t *out) {
-    int64_t code = 0;
-    str bytes = {(const char *)&code, sizeof code};
-    if (!value->is_null && type_has_order_code(t)) {
-        code = datum_order_code(t, value);
-    } else if (!value->is_null && type_storage(t) == STORE_BYTES) {
-        bytes = value->bytes;
-    } else {
-        text key = {.scope = scratch};
-        datum_write_key(&key, t, value);
-        TRY(text_finish(&key, &bytes));
-    }
-    *out = XXH3_64bits(bytes.data, bytes.size);
+status keyed_source_of(const aggregation *in, const vector *values, keyed_source *out) {
+    arena *scratch = &in->cx->scratch;
+    const vector *flat = &out->values.flat;
+    TRY(value_source_of(in, values, &out->values));
+    out->keys_are_exact = type_has_order_code(flat->type);
+    if (out->keys_are_exact) return vector_order_codes(scratch, flat, (const int64_t **)&out->keys);
+    const str *bytes;
+    uint64_t *hashes;
+    TRY(value_bytes(scratch, flat, &bytes));
+    TRY(ALLOCATE(scratch, hashes, flat->count));
+    for (size_t row = 0; row < flat->count; row++)
+        hashes[row] = XXH3_64bits(bytes[row].data, bytes[row].size);
+    out->keys = hashes;
     return OK;
 }
 
-/* The slot that has the value, or else the empty one where it belongs. */
-static status find_slot(arena *scratch, const distinct_values *set, type t, const datum *value, uint32_t **out) {
-    uint64_t at;
-    arena_mark mark = arena_save(scratch);
-    TRY(hash_value(scratch, t, value, &at));
-    arena_rewind(scratch, mark);
-    for (;; at++) {
-        *out = &set->slots[at & (set->slot_count - 1)];
-        if (!**out || datum_compare(t, &set->values.items[**out - 1], value) == 0) return OK;
-    }
+static size_t slot_count(const distinct_values *set) {
+    return set->slots ? (size_t)1 << set->slot_bits : 0;
 }
 
+static inline distinct_slot *first_slot(const distinct_values *set, uint64_t key) {
+    return set->slots + (mix_word(key) >> (64 - set->slot_bits));
+}
+
+static inline distinct_slot *next_slot(const distinct_values *set, const distinct_slot *slot) {
+    return set->slots + ((size_t)(slot + 1 - set->slots) & (slot_count(set) - 1));
+}
+
+static void insert_slot(distinct_values *set, distinct_slot added) {
+    distinct_slot *slot = first_slot(set, added.key);
+    while (slot->place)
+        slot = next_slot(set, slot);
+    *slot = added;
+}
+
+static status insert_loaded_values(const aggregation *in, distinct_values *set, type t) {
+    for (size_t start = 0; start < set->values.count; start += MAX_BATCH_ROWS) {
+        arena_mark mark = arena_save(&in->cx->scratch);
+        vector part;
+        keyed_source loaded;
+        TRY(value_list_slice(in->cx, &set->values, t, start, size_min(MAX_BATCH_ROWS, set->values.count - start),
+                             &part));
+        TRY(keyed_source_of(in, &part, &loaded));
+        for (size_t i = 0; i < part.count; i++) {
+            uint32_t place = (uint32_t)(start + i + 1);
+            if (vector_is_null(&part, i))
+                set->null_place = place;
+            else
+                insert_slot(set, (distinct_slot){loaded.keys[i], place});
+        }
+        arena_rewind(&in->cx->scratch, mark);
+    }
+    return OK;
+}
+
+/* The larger table is more than a quarter full, and at most half. */
 static status grow_slots(const aggregation *in, distinct_values *set, type t) {
-    set->slot_count = (size_t)2 << bit_width(set->values.count);
-    TRY(NEW(in->scope, set->slots, set->slot_count));
-    for (size_t i = 0; i < set->values.count; i++) {
-        uint32_t *slot;
+    distinct_values larger = *set;
+    larger.slot_bits = bit_width(size_max(set->values.count, 2)) + 1;
+    TRY(ALLOCATE(in->scope, larger.slots, (size_t)1 << larger.slot_bits));
+    for (size_t i = 0; i < slot_count(&larger); i++) {
         TRY(check_interrupt_at(in->cx, i));
-        TRY(find_slot(&in->cx->scratch, set, t, &set->values.items[i], &slot));
-        *slot = (uint32_t)i + 1;
+        larger.slots[i] = (distinct_slot){0};
     }
+    if (!set->slots) TRY(insert_loaded_values(in, &larger, t));
+    for (size_t i = 0; i < slot_count(set); i++) {
+        TRY(check_interrupt_at(in->cx, i));
+        if (set->slots[i].place) insert_slot(&larger, set->slots[i]);
+    }
+    *set = larger;
     return OK;
 }
 
-status distinct_values_add(const aggregation *in, distinct_values *set, type t, const datum *value, size_t *index) {
-    size_t count = set->values.count;
-    if (count < SCANNED_VALUES) {
-        for (*index = 0; *index < count; ++*index)
-            if (datum_compare(t, &set->values.items[*index], value) == 0) return OK;
-        return append_value(in, &set->values, t, value);
+static status equals_member(ctx *cx, const distinct_values *set, size_t index, const vector *flat, size_t row,
+                            bool *out) {
+    if (type_storage(flat->type) == STORE_BYTES) {
+        *out = str_equal(((const str *)set->values.values)[index], vector_str(flat, row));
+        return OK;
     }
-    uint32_t *slot;
-    if (2 * count >= set->slot_count) TRY(grow_slots(in, set, t));
-    TRY(find_slot(&in->cx->scratch, set, t, value, &slot));
-    if (!*slot) {
-        TRY(append_value(in, &set->values, t, value));
-        *slot = (uint32_t)set->values.count;
+    datum member = value_list_at(&set->values, flat->type, index), value;
+    TRY(vector_get(&cx->scratch, flat, row, &value));
+    *out = datum_compare(flat->type, &member, &value) == 0;
+    return OK;
+}
+
+static status add_null(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
+                       size_t *index) {
+    if (!set->null_place) {
+        TRY(value_list_append(in, &set->values, &from->values, row));
+        set->null_place = (uint32_t)set->values.count;
     }
-    *index = *slot - 1;
+    *index = set->null_place - 1;
+    return OK;
+}
+
+status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
+                           size_t *index) {
+    const vector *flat = &from->values.flat;
+    if (4 * set->values.count >= 3 * slot_count(set)) TRY(grow_slots(in, set, flat->type));
+    if (vector_is_null(flat, row)) return add_null(in, set, from, row, index);
+    uint64_t key = from->keys[row];
+    distinct_slot *slot = first_slot(set, key);
+    for (; slot->place; slot = next_slot(set, slot)) {
+        bool is_equal = slot->key == key;
+        *index = slot->place - 1;
+        if (is_equal && !from->keys_are_exact) TRY(equals_member(in->cx, set, *index, flat, row, &is_equal));
+        if (is_equal) return OK;
+    }
+    *index = set->values.count;
+    TRY(value_list_append(in, &set->values, &from->values, row));
+    *slot = (distinct_slot){key, (uint32_t)set->values.count};
     return OK;
 }

@@ -1,17 +1,23 @@
 /* distinct_values.h: one group's distinct values, in the order in which they came. Zeroed is empty. */
 #pragma once
 
-#include "function/aggregate/aggregate.h"
+#include "function/aggregate/value_list.h"
 
 typedef struct distinct_values {
-    datum_list values;
-    uint32_t *slots; /* indices plus 1, by hash; absent until there are too many values to scan */
-    size_t slot_count;
+    value_list values;
+    struct distinct_slot *slots; /* a hash table; it is not archived, but made again when it is next needed */
+    uint32_t slot_bits;
+    uint32_t null_place; /* the index of NULL plus 1, or 0 */
 } distinct_values;
 
-/* Gives the value's index, adding a copy if it is new. */
-MUST_USE status distinct_values_add(const aggregation *in, distinct_values *set, type t, const datum *value,
-                                    size_t *index);
+typedef struct keyed_source {
+    value_source values;
+    const uint64_t *keys;
+    bool keys_are_exact; /* they are order codes, rather than hashes */
+} keyed_source;
 
-/* Appends a copy, within the limit on the size of arrays. */
-MUST_USE status append_value(const aggregation *in, datum_list *list, type t, const datum *value);
+MUST_USE status keyed_source_of(const aggregation *in, const vector *values, keyed_source *out);
+
+/* Gives the index of the row's value, adding a copy if it is new. */
+MUST_USE status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
+                                    size_t *index);

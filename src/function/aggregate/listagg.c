@@ -2,31 +2,85 @@
 #include "base/pacing.h"
 #include "function/aggregate/ordered_rows.h"
 #include "function/aggregate/parameters.h"
-
-static status add_string(const aggregation *in, void *state, const aggregate_row *row) {
-    return row->operands[0].is_null ? OK : ordered_rows_add(in, state, row);
-}
-
-/* The call's detail is the delimiter. */
-static status join_strings(const aggregation *in, void *state, datum *out) {
-    ordered_rows *rows = state;
-    const str *delimiter = in->call->detail;
-    out->is_null = rows->count == 0;
-    TRY(ordered_rows_sort(in, rows));
-    text joined = {.scope = &in->cx->scratch};
-    for (size_t i = 0; i < rows->count; i++) {
-        TRY(check_interrupt_at(in->cx, i));
-        if (i > 0) text_append(&joined, *delimiter);
-        text_append(&joined, rows->items[i].operands->bytes);
-        if (joined.size > MAX_VALUE_BYTES)
-            return fail(in->cx, ERR_LIMIT_EXCEEDED, in->call->at, "A string cannot be longer than %d bytes.",
-                        MAX_VALUE_BYTES);
-    }
-    return text_finish(&joined, &out->bytes);
-}
+#include "function/string/support.h"
 
 static bool is_ordered(const expr *call) {
     return call->order.count > 0;
+}
+
+typedef struct joined_strings {
+    text bytes;
+    bool has_any;
+} joined_strings;
+
+/* Strings that need no sorting are joined as they come. */
+typedef struct joining {
+    joined_strings joined;
+    ordered_rows rows;
+} joining;
+
+static str delimiter_of(const expr *call) {
+    return *(const str *)call->detail;
+}
+
+static inline status append_string(arena *scope, str delimiter, joined_strings *joined, str next) {
+    if (!joined->has_any) delimiter.size = 0;
+    joined->has_any = true;
+    joined->bytes.scope = scope;
+    char *room = text_extend(&joined->bytes, delimiter.size + next.size);
+    if (room) put_bytes(put_bytes(room, delimiter), next);
+    return allocated(room);
+}
+
+static inline status join_string(const aggregation *in, arena *scope, joined_strings *joined, str next) {
+    str delimiter = delimiter_of(in->call);
+    size_t size = joined->bytes.size + delimiter.size + next.size;
+    return size > MAX_VALUE_BYTES ? fail_long_string(in->cx, in->call) : append_string(scope, delimiter, joined, next);
+}
+
+static status hold_row(const aggregation *in, const aggregate_rows *rows, size_t row, datum *operands, joining *state) {
+    for (size_t i = 0; i < aggregate_operand_count(in->call); i++)
+        TRY(vector_get(&in->cx->scratch, &rows->operands[i], row, &operands[i]));
+    return ordered_rows_add(in, &state->rows, &(aggregate_row){operands, rows->position + row});
+}
+
+static status add_strings(const aggregation *in, void *states, const aggregate_rows *rows) {
+    datum *operands;
+    TRY(ALLOCATE(&in->cx->scratch, operands, aggregate_operand_count(in->call)));
+    for (size_t row = 0; row < rows->count; row++) {
+        if (is_skipped(rows, row) || vector_is_null(rows->operands, row)) continue;
+        joining *state = (joining *)states + group_of(rows, row);
+        TRY(is_ordered(in->call) ? hold_row(in, rows, row, operands, state)
+                                 : join_string(in, in->scope, &state->joined, vector_str(rows->operands, row)));
+    }
+    return OK;
+}
+
+static status finish_joining(const aggregation *in, void *state, datum *out) {
+    joining *all = state;
+    joined_strings joined = all->joined;
+    TRY(ordered_rows_sort(in, &all->rows));
+    for (size_t i = 0; i < all->rows.count; i++) {
+        TRY(check_interrupt_at(in->cx, i));
+        TRY(join_string(in, &in->cx->scratch, &joined, ordered_operand(&all->rows, i, 0)->bytes));
+    }
+    *out = (datum){.bytes = {joined.bytes.data, joined.bytes.size}, .is_null = !joined.has_any};
+    return OK;
+}
+
+/* The archived form is a list of rows in either case. What is joined already makes one row. */
+static void archive_joining(archive *a, const expr *call, void *state) {
+    joining *all = state;
+    if (is_ordered(call)) {
+        archive_ordered_rows(a, call, &all->rows);
+        return;
+    }
+    held_value whole = {.value.bytes = {all->joined.bytes.data, all->joined.bytes.size}};
+    ordered_rows parts = {.made.items = &(ordered_row){&whole}, .count = all->joined.has_any};
+    archive_ordered_rows(a, call, &parts);
+    for (size_t i = 0; a->loads_into && i < parts.count && a->outcome == OK; i++)
+        a->outcome =
+            append_string(a->loads_into, delimiter_of(call), &all->joined, ordered_operand(&parts, i, 0)->bytes);
 }
 
 static status check_distinct_order(binding *b) {
@@ -71,16 +125,16 @@ static status bind_listagg(binding *b) {
     return text_finish(&name, &call->name);
 }
 
-static const aggregate_methods listagg_methods = {.state_size = sizeof(ordered_rows),
-                                                  .archive = archive_ordered_rows,
-                                                  .add = add_string,
-                                                  .finish = join_strings,
+static const aggregate_methods listagg_methods = {.state_size = sizeof(joining),
+                                                  .archive = archive_joining,
+                                                  .update = add_strings,
+                                                  .finish = finish_joining,
                                                   .needs_whole_partition = is_ordered,
                                                   .takes_within_group = true};
 
 #define LISTAGG(name)                                                                                                  \
     AGGREGATE(name, listagg_methods), .signature = "(expr STRING|BINARY, delimiter STRING|BINARY?) -> expr",           \
-                                      .bind = bind_listagg
+                                      .flags = FN_ANY_FORM, .bind = bind_listagg
 
 const function listagg_functions[] = {
     {LISTAGG("listagg"), .doc = "The values that are not NULL, joined in input order or that of WITHIN GROUP.",

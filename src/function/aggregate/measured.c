@@ -8,6 +8,19 @@ double datum_as_double(type t, const datum *value) {
     return t.id == TYPE_DECIMAL ? decimal_to_double((decimal_number){value->decimal, t.scale}) : (double)value->integer;
 }
 
+status vector_as_doubles(arena *scope, const vector *values, const double **out) {
+    *out = values->data;
+    if (values->type.id == TYPE_DOUBLE && values->form == FORM_FLAT) return OK;
+    double *converted;
+    TRY(ALLOCATE(scope, converted, values->count));
+    for (size_t row = 0; row < values->count; row++) {
+        datum value = vector_scalar(values, row);
+        converted[row] = datum_as_double(values->type, &value);
+    }
+    *out = converted;
+    return OK;
+}
+
 status datum_from_double(const aggregation *in, type t, double value, datum *out) {
     *out = (datum){.real = value};
     if (type_is_floating(t)) return OK;

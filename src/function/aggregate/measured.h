@@ -6,6 +6,8 @@
 
 double datum_as_double(type t, const datum *value);
 
+MUST_USE status vector_as_doubles(arena *scope, const vector *values, const double **out); /* of any form */
+
 /* Fractions are cut off, except that decimals round. */
 MUST_USE status datum_from_double(const aggregation *in, type t, double value, datum *out);
 

@@ -9,28 +9,39 @@ typedef struct tally {
 } tally;
 
 /* The call's variant is set if the greatest of equally frequent values wins, rather than the least. */
-static status count_value(const aggregation *in, void *state, const aggregate_row *row) {
-    tally *votes = state;
-    size_t index;
-    TRY(distinct_values_add(in, &votes->seen, in->call->type, row->operands, &index));
-    if (index == votes->counts.count) TRY(PUSH(in->scope, &votes->counts, 0));
-    size_t count = ++votes->counts.items[index], most = votes->counts.items[votes->leader];
-    if (count < most || index == votes->leader) return OK;
-    int order = datum_compare(in->call->type, row->operands, &votes->seen.values.items[votes->leader]);
-    if (count > most || (in->call->variant ? order > 0 : order < 0)) votes->leader = index;
+static bool wins_tie(const aggregation *in, const tally *votes, size_t index) {
+    type t = in->call->type;
+    datum value = value_list_at(&votes->seen.values, t, index);
+    datum leader = value_list_at(&votes->seen.values, t, votes->leader);
+    int order = datum_compare(t, &value, &leader);
+    return in->call->variant ? order > 0 : order < 0;
+}
+
+static status count_values(const aggregation *in, void *states, const aggregate_rows *rows) {
+    keyed_source values;
+    TRY(keyed_source_of(in, rows->operands, &values));
+    for (size_t row = 0; row < rows->count; row++) {
+        if (is_skipped(rows, row)) continue;
+        tally *votes = (tally *)states + group_of(rows, row);
+        size_t index;
+        TRY(distinct_values_add(in, &votes->seen, &values, row, &index));
+        if (index == votes->counts.count) TRY(PUSH(in->scope, &votes->counts, 0));
+        size_t count = ++votes->counts.items[index], most = votes->counts.items[votes->leader];
+        if (count < most || index == votes->leader) continue;
+        if (count > most || wins_tie(in, votes, index)) votes->leader = index;
+    }
     return OK;
 }
 
 static status finish_mode(const aggregation *in, void *state, datum *out) {
-    (void)in;
     const tally *votes = state;
-    *out = votes->counts.count ? votes->seen.values.items[votes->leader] : NULL_DATUM;
+    *out = votes->counts.count ? value_list_at(&votes->seen.values, in->call->type, votes->leader) : NULL_DATUM;
     return OK;
 }
 
 static void archive_tally(archive *a, const expr *call, void *state) {
     tally *votes = state;
-    archive_datums(a, call->type, &votes->seen.values);
+    archive_value_list(a, call->type, &votes->seen.values);
     ARCHIVE_PLAIN_LIST(a, votes->counts);
     ARCHIVE(a, votes->leader);
 }
@@ -65,7 +76,7 @@ static status bind_mode(binding *b) {
 
 static const aggregate_methods mode_methods = {.state_size = sizeof(tally),
                                                .archive = archive_tally,
-                                               .add = count_value,
+                                               .update = count_values,
                                                .finish = finish_mode,
                                                .takes_within_group = true};
 

@@ -28,8 +28,15 @@ static inline void add_value(moments *m, double value, bool higher) {
 static status update_moments(const aggregation *in, void *states, const aggregate_rows *rows) {
     const double *values = rows->operands[0].data;
     bool higher = needs_higher(in);
+    if (!rows->groups) {
+        moments m = *(moments *)states; /* each step waits for the last, so this copy stays in registers */
+        for (size_t i = 0; i < rows->count; i++)
+            if (!is_skipped(rows, i)) add_value(&m, values[i], higher);
+        *(moments *)states = m;
+        return OK;
+    }
     for (size_t i = 0; i < rows->count; i++)
-        if (!is_skipped(rows, i)) add_value((moments *)states + group_of(rows, i), values[i], higher);
+        if (!is_skipped(rows, i)) add_value((moments *)states + rows->groups[i], values[i], higher);
     return OK;
 }
 

@@ -3,12 +3,23 @@
 
 #include "function/aggregate/aggregate.h"
 
-/* Each has the first argument, then the keys. */
-typedef LIST(aggregate_row) ordered_rows;
+typedef struct ordered_row {
+    held_value *operands; /* the first argument, then the keys */
+    uint64_t position;
+} ordered_row;
+
+/* Its user may lower the count. The rows past it then give their room to later ones. */
+typedef struct ordered_rows {
+    LIST(ordered_row) made;
+    size_t count;
+} ordered_rows;
 
 MUST_USE status ordered_rows_add(const aggregation *in, ordered_rows *rows, const aggregate_row *row);
 MUST_USE status ordered_rows_sort(const aggregation *in, ordered_rows *rows); /* ties stay in input order */
 void archive_ordered_rows(archive *a, const expr *call, void *state);
 
-/* `a` and `b` are the keys alone. */
-int compare_order_keys(const expr *call, const datum *a, const datum *b);
+static inline const datum *ordered_operand(const ordered_rows *rows, size_t row, size_t operand) {
+    return &rows->made.items[row].operands[operand].value;
+}
+
+int compare_by_key(sort_key key, const datum *a, const datum *b);

@@ -1,124 +1,95 @@
 /* percentile.c: exact percentiles.
- * Method: all values are kept. One of a given rank is found without sorting, by narrowing to one radix bucket at
- *         a time. A moving frame keeps its values in a rank tree instead. */
+ * Method: all values are kept. One of a given rank is found without sorting, and for a moving frame
+ *         in a rank tree. */
 #include "function/aggregate/measured.h"
 #include "function/aggregate/parameters.h"
 #include "function/aggregate/rank_tree.h"
+#include "function/aggregate/value_list.h"
 
 #include <math.h>
 
 /* Bits of a call's variant. */
 enum { DISCRETE = 1, DESCENDING = 2 };
 
-enum { MOST_DIGIT_BITS = 11 };
-
 typedef struct population {
-    LIST(weighted_value) values;
+    value_list values, weights; /* of DOUBLE and of BIGINT; the second stays empty unless the call is weighted */
     int64_t total_weight;
     const rank_tree *tree; /* if set, it has the values */
 } population;
 
-/* The operands are the value, the fractions and the frequency. */
-static status add_values(const aggregation *in, void *states, const aggregate_rows *rows) {
-    const vector *values = &rows->operands[0], *weights = &rows->operands[2];
-    const double *doubles = values->type.id == TYPE_DOUBLE && values->form == FORM_FLAT ? values->data : NULL;
-    int64_t weight = vector_scalar(weights, 0).integer;
+enum { VALUE, FRACTIONS, FREQUENCY };
+
+static bool is_weighted(const expr *call) {
+    const expr *frequency = call->args.items[FREQUENCY];
+    return frequency->kind != EXPR_LITERAL || frequency->value.integer != 1;
+}
+
+static weighted_values values_of(const population *all) {
+    return (weighted_values){(const double *)all->values.values, (const int64_t *)all->weights.values,
+                             all->values.count};
+}
+
+static int64_t total_weight(const expr *call, const population *all) {
+    return all->tree || is_weighted(call) ? all->total_weight : (int64_t)all->values.count;
+}
+
+static status add_weights(const aggregation *in, population *states, const aggregate_rows *rows) {
+    vector given;
+    const int64_t *weights;
+    TRY(vector_flatten(&in->cx->scratch, &rows->operands[FREQUENCY], &given));
+    TRY(vector_as_int64(&in->cx->scratch, &given, &weights));
     for (size_t i = 0; i < rows->count; i++) {
         if (is_skipped(rows, i)) continue;
-        population *all = (population *)states + group_of(rows, i);
-        if (weights->form != FORM_CONSTANT) weight = vector_scalar(weights, i).integer;
-        if (weight < 0)
+        int64_t *total = &states[group_of(rows, i)].total_weight;
+        if (weights[i] < 0)
             return fail(in->cx, ERR_NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION, in->call->at,
                         "A frequency cannot be negative.");
-        if (__builtin_add_overflow(all->total_weight, weight, &all->total_weight))
+        if (__builtin_add_overflow(*total, weights[i], total))
             return fail(in->cx, ERR_ARITHMETIC_OVERFLOW, in->call->at, "The frequencies overflow BIGINT.");
-        weighted_value item = {doubles ? doubles[i] : 0, weight};
-        if (!doubles) {
-            datum value = vector_scalar(values, i);
-            item.value = datum_as_double(values->type, &value);
-        }
-        TRY(PUSH(in->scope, &all->values, item));
     }
-    return OK;
+    vector widened = {.type = type_of(TYPE_BIGINT), .count = rows->count, .data = (void *)weights};
+    return value_lists_append(in, &states->weights, sizeof *states, &widened, rows);
 }
 
-static inline uint64_t word_of(weighted_value item) {
-    return (uint64_t)(double_order_code(item.value) ^ INT64_MIN);
+static status add_values(const aggregation *in, void *states, const aggregate_rows *rows) {
+    const double *values;
+    TRY(vector_as_doubles(&in->cx->scratch, &rows->operands[VALUE], &values));
+    if (is_weighted(in->call)) TRY(add_weights(in, states, rows));
+    vector doubles = {.type = type_of(TYPE_DOUBLE), .count = rows->count, .data = (void *)values};
+    return value_lists_append(in, &((population *)states)->values, sizeof(population), &doubles, rows);
 }
 
-/* Leaves only the bucket that holds the rank, and makes the rank count from there. */
-static status narrow(arena *scratch, const weighted_value **items, size_t *count, int64_t *rank) {
-    const weighted_value *all = *items;
-    uint64_t least = UINT64_MAX, greatest = 0;
-    for (size_t i = 0; i < *count; i++) {
-        uint64_t word = word_of(all[i]);
-        least = word < least ? word : least;
-        greatest = word > greatest ? word : greatest;
-    }
-    if (least == greatest) {
-        *count = 1;
-        return OK;
-    }
-    unsigned span_bits = bit_width(greatest - least);
-    unsigned bits = (unsigned)size_min(size_min(bit_width(*count), MOST_DIGIT_BITS), span_bits),
-             shift = span_bits - bits;
-    struct {
-        int64_t weight;
-        size_t count;
-    } * buckets;
-    TRY(NEW(scratch, buckets, (size_t)1 << bits));
-    for (size_t i = 0; i < *count; i++) {
-        size_t bucket = (word_of(all[i]) - least) >> shift;
-        buckets[bucket].weight += all[i].weight;
-        buckets[bucket].count++;
-    }
-    size_t wanted = 0;
-    for (; *rank >= buckets[wanted].weight; wanted++)
-        *rank -= buckets[wanted].weight;
-    weighted_value *kept;
-    TRY(ALLOCATE(scratch, kept, buckets[wanted].count));
-    for (size_t i = 0, found = 0; found < buckets[wanted].count; i++) {
-        kept[found] = all[i];
-        found += (word_of(all[i]) - least) >> shift == wanted;
-    }
-    *items = kept;
-    *count = buckets[wanted].count;
-    return OK;
-}
-
-/* Ranks count from 0, in the call's direction. */
-static status value_at_rank(const aggregation *in, const population *all, double position, double *out) {
-    int64_t last = all->total_weight - 1, rank = position >= (double)last ? last : (int64_t)position;
-    if (in->call->variant & DESCENDING) rank = last - rank;
+/* The values at two positions in the call's direction, which are equal or next to each other. */
+static status values_at(const aggregation *in, const population *all, double lower, double higher, double found[2]) {
+    int64_t last = total_weight(in->call, all) - 1;
+    int64_t first_rank = lower >= (double)last ? last : (int64_t)lower;
+    bool is_pair = higher > lower && first_rank < last, is_descending = in->call->variant & DESCENDING;
+    int64_t rank = is_descending ? last - first_rank - is_pair : first_rank;
+    double *least = &found[is_descending], *next = &found[!is_descending];
     if (all->tree) {
-        *out = rank_tree_find(all->tree, rank);
-        return OK;
+        *least = rank_tree_find(all->tree, rank);
+        if (is_pair) *next = rank_tree_find(all->tree, rank + 1);
+    } else {
+        TRY(select_rank(in->cx, values_of(all), rank, least, is_pair ? next : NULL));
     }
-    arena_mark mark = arena_save(&in->cx->scratch);
-    const weighted_value *items = all->values.items;
-    for (size_t count = all->values.count; count > 1;)
-        TRY(narrow(&in->cx->scratch, &items, &count, &rank));
-    *out = items->value;
-    arena_rewind(&in->cx->scratch, mark);
-    return check_interrupt(in->cx);
+    if (!is_pair) *next = *least;
+    return OK;
 }
 
 static status find_percentile(const aggregation *in, const void *source, double fraction, double *out) {
-    const population *all = source;
-    if (in->call->variant & DISCRETE)
-        return value_at_rank(in, all, fmax(ceil((double)all->total_weight * fraction) - 1, 0), out);
-    double position = (double)(all->total_weight - 1) * fraction, lower = floor(position), higher = ceil(position),
-           next;
-    TRY(value_at_rank(in, all, lower, out));
-    if (lower == higher) return OK;
-    TRY(value_at_rank(in, all, higher, &next));
-    if (next != *out) *out = (higher - position) * *out + (position - lower) * next;
+    int64_t total = total_weight(in->call, source);
+    double position = (double)(total - 1) * fraction, found[2];
+    if (in->call->variant & DISCRETE) position = fmax(ceil((double)total * fraction) - 1, 0);
+    double lower = floor(position), higher = ceil(position);
+    TRY(values_at(in, source, lower, higher, found));
+    bool is_between = higher > lower && found[0] != found[1];
+    *out = is_between ? found[0] + (position - lower) * (found[1] - found[0]) : found[0];
     return OK;
 }
 
 static status finish_percentile(const aggregation *in, void *state, datum *out) {
     const population *all = state;
-    return finish_fractions(in, all->total_weight ? all : NULL, find_percentile, out);
+    return finish_fractions(in, total_weight(in->call, all) ? all : NULL, find_percentile, out);
 }
 
 typedef struct moving_population {
@@ -139,7 +110,7 @@ static status start_moving(const aggregation *in, const aggregate_rows *rows, vo
     for (size_t row = 0; row < rows->count; row++)
         moving->before[row + 1] = moving->before[row] + !is_skipped(&present, row);
     *slider = moving;
-    return rank_tree_init(in->cx, in->scope, all.values.items, all.values.count, &moving->tree);
+    return rank_tree_init(in->cx, in->scope, values_of(&all), &moving->tree);
 }
 
 static status move_frame(const aggregation *in, void *slider, size_t start, size_t end, datum *out) {
@@ -190,11 +161,21 @@ static status bind_ordered_percentile(binding *b) {
     return bind_as_percentile(b, name);
 }
 
+/* Each value is archived with its weight, whether or not the call is weighted. */
 static void archive_population(archive *a, const expr *call, void *state) {
-    (void)call;
     population *all = state;
-    ARCHIVE_PLAIN_LIST(a, all->values);
-    ARCHIVE(a, all->total_weight);
+    archive_list(a, &all->values.values, &all->values.count, &all->values.capacity, sizeof(double));
+    size_t count = all->values.count;
+    if (a->loads_into && is_weighted(call) && count > 0)
+        all->weights =
+            (value_list){.values = archive_room(a, count, sizeof(int64_t)), .count = count, .capacity = count};
+    int64_t *weights = (int64_t *)all->weights.values, one = 1, total = total_weight(call, all);
+    for (size_t i = 0; i < count && a->outcome == OK; i++) {
+        archive_bytes(a, all->values.values + i * sizeof(double), sizeof(double));
+        archive_bytes(a, weights ? &weights[i] : &one, sizeof one);
+    }
+    ARCHIVE(a, total);
+    if (a->loads_into) all->total_weight = total;
 }
 
 static bool is_not_plain_percentile(const expr *call) {

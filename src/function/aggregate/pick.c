@@ -3,7 +3,6 @@
 #include "function/aggregate/aggregate.h"
 #include "function/aggregate/parameters.h"
 #include "function/aggregate/pick_word.h"
-#include "function/collection/element_type.h"
 #include "function/comparison.h"
 
 typedef struct choice {
@@ -22,12 +21,20 @@ static bool is_better_placed(const aggregation *in, uint64_t position, const cho
     return in->call->variant == PICK_LEAST ? position < best->position : position > best->position;
 }
 
-/* Most strings lose on their first byte. */
-static bool surely_loses(str value, const choice *best, bool least) {
+/* Most strings lose in their first word, or their first byte. */
+static inline bool string_loses(str value, const choice *best, bool least) {
     str held = best->held.value.bytes;
-    if (!best->position || value.size == 0 || held.size == 0) return false;
-    unsigned char first = (unsigned char)value.data[0], best_first = (unsigned char)held.data[0];
-    return least ? first > best_first : first < best_first;
+    size_t shared = size_min(value.size, held.size);
+    if (!best->position || shared == 0) return false;
+    uint64_t start = (uint8_t)value.data[0], best_start = (uint8_t)held.data[0];
+    if (shared >= sizeof start) {
+        memcpy(&start, value.data, sizeof start);
+        memcpy(&best_start, held.data, sizeof start);
+        start = __builtin_bswap64(start);
+        best_start = __builtin_bswap64(best_start);
+    }
+    if (start == best_start) return least ? str_compare(value, held) >= 0 : str_compare(value, held) <= 0;
+    return least ? start > best_start : start < best_start;
 }
 
 static status update_extreme(const aggregation *in, void *states, const aggregate_rows *rows) {
@@ -35,7 +42,7 @@ static status update_extreme(const aggregation *in, void *states, const aggregat
     bool least = in->call->variant == PICK_LEAST;
     for (size_t row = 0; row < rows->count; row++) {
         choice *best = (choice *)states + group_of(rows, row);
-        if (is_skipped(rows, row) || (strings && surely_loses(strings[row], best, least))) continue;
+        if (is_skipped(rows, row) || (strings && string_loses(strings[row], best, least))) continue;
         datum value;
         TRY(vector_get(&in->cx->scratch, rows->operands, row, &value));
         if (!is_further(in, &value, best)) continue;

@@ -2,7 +2,6 @@
 #include "function/aggregate/ordered_rows.h"
 #include "function/aggregate/parameters.h"
 #include "function/aggregate/pick_word.h"
-#include "function/collection/element_type.h"
 #include "function/comparison.h"
 
 typedef struct best_row {
@@ -11,7 +10,7 @@ typedef struct best_row {
     held_value value, key;
 } best_row;
 
-static status update_best(const aggregation *in, void *states, const aggregate_rows *rows) {
+static status take_best_rows(const aggregation *in, void *states, const aggregate_rows *rows) {
     arena *scratch = &in->cx->scratch;
     const vector *values = &rows->operands[0];
     vector keys;
@@ -20,7 +19,7 @@ static status update_best(const aggregation *in, void *states, const aggregate_r
     TRY(vector_flatten(scratch, &rows->operands[1], &keys));
     if (type_has_order_code(keys.type)) TRY(vector_order_codes(scratch, &keys, &codes));
     for (size_t i = 0; i < rows->count; i++) {
-        if (is_skipped(rows, i) || vector_is_null(&keys, i)) continue;
+        if (is_skipped(rows, i)) continue;
         best_row *best = (best_row *)states + group_of(rows, i);
         datum key, value;
         if (codes) {
@@ -28,7 +27,7 @@ static status update_best(const aggregation *in, void *states, const aggregate_r
             best->code = codes[i] ^ flip;
         } else {
             TRY(vector_get(scratch, &keys, i, &key));
-            if (best->position && compare_order_keys(in->call, &key, &best->key.value) > 0) continue;
+            if (best->position && compare_by_key(in->call->order.items[0], &key, &best->key.value) > 0) continue;
             TRY(hold_value(in, keys.type, &key, &best->key));
         }
         best->position = rows->position + i;
@@ -38,11 +37,20 @@ static status update_best(const aggregation *in, void *states, const aggregate_r
     return OK;
 }
 
+static status update_best(const aggregation *in, void *states, const aggregate_rows *rows) {
+    const best_row *best = states;
+    aggregate_rows keyed = *rows;
+    TRY(aggregate_skip_nulls(&in->cx->scratch, &rows->operands[1], &keyed));
+    if (!rows->groups && type_has_order_code(rows->operands[1].type))
+        TRY(keep_only_winner(in, 1, best->position ? best->code : INT64_MIN, PICK_GREATEST, &keyed));
+    return take_best_rows(in, states, &keyed);
+}
+
 static bool is_better(const expr *call, const best_row *a, const best_row *b) {
     if (!a->position || !b->position) return a->position;
     if (a->code != b->code) return a->code > b->code;
     bool has_codes = type_has_order_code(call->order.items[0].key->type);
-    int order = has_codes ? 0 : compare_order_keys(call, &a->key.value, &b->key.value);
+    int order = has_codes ? 0 : compare_by_key(call->order.items[0], &a->key.value, &b->key.value);
     return order ? order < 0 : a->position > b->position;
 }
 
@@ -80,14 +88,14 @@ static status keep_best(const aggregation *in, best_rows *best) {
     TRY(ordered_rows_sort(in, &best->rows));
     if (best->rows.count < wanted) return OK;
     best->rows.count = wanted;
-    best->cutoff = &best->rows.items[wanted - 1].operands[1];
+    best->cutoff = ordered_operand(&best->rows, wanted - 1, 1);
     return OK;
 }
 
 static status add_candidate(const aggregation *in, void *state, const aggregate_row *row) {
     best_rows *best = state;
     const datum *key = &row->operands[1];
-    if (key->is_null || (best->cutoff && compare_order_keys(in->call, key, best->cutoff) >= 0)) return OK;
+    if (key->is_null || (best->cutoff && compare_by_key(in->call->order.items[0], key, best->cutoff) >= 0)) return OK;
     TRY(ordered_rows_add(in, &best->rows, row));
     if (best->rows.count == 2 * (size_t)in->call->variant) TRY(keep_best(in, best));
     return OK;
@@ -99,7 +107,7 @@ static status finish_best_few(const aggregation *in, void *state, datum *out) {
     *out = (datum){.count = best->rows.count, .is_null = best->rows.count == 0};
     TRY(ALLOCATE(&in->cx->scratch, out->items, out->count));
     for (size_t i = 0; i < out->count; i++)
-        out->items[i] = best->rows.items[i].operands[0];
+        out->items[i] = *ordered_operand(&best->rows, i, 0);
     return OK;
 }
 

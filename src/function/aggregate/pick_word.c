@@ -17,6 +17,37 @@ static inline uint64_t rank_of(int64_t code, int64_t flip) {
     return (uint64_t)(code ^ flip ^ INT64_MIN);
 }
 
+static status keep_only_row(const aggregation *in, size_t row, aggregate_rows *rows) {
+    size_t width = aggregate_operand_count(in->call);
+    vector *operands;
+    TRY(ALLOCATE(&in->cx->scratch, operands, width));
+    for (size_t i = 0; i < width; i++)
+        TRY(vector_slice(&in->cx->scratch, &rows->operands[i], row, 1, &operands[i]));
+    *rows = (aggregate_rows){.operands = operands, .count = 1, .position = rows->position + row};
+    return OK;
+}
+
+status keep_only_winner(const aggregation *in, size_t key, int64_t at_least, int64_t tie_flip, aggregate_rows *rows) {
+    enum { FEW_ROWS = 16 };
+    if (rows->count <= FEW_ROWS) return OK;
+    const reduce_kernels *kernels = KERNELS(in->cx, reduce_kernels);
+    int64_t flip = in->call->variant;
+    const int64_t *codes = NULL;
+    vector keys;
+    TRY(vector_flatten(&in->cx->scratch, &rows->operands[key], &keys));
+    if (keys.type.id != TYPE_DOUBLE) TRY(vector_order_codes(&in->cx->scratch, &keys, &codes));
+    int64_t greatest = codes ? kernels->greatest(codes, flip, rows->skipped, rows->count)
+                             : kernels->greatest_of_doubles(keys.data, flip, rows->skipped, rows->count);
+    int64_t row = -1;
+    if (greatest >= at_least) {
+        if (!codes) TRY(vector_order_codes(&in->cx->scratch, &keys, &codes));
+        row = kernels->locate(codes, greatest ^ flip, tie_flip, rows->skipped, rows->count);
+    }
+    TRY(keep_only_row(in, (size_t)int64_max(row, 0), rows));
+    rows->count = row >= 0;
+    return OK;
+}
+
 static status value_bits(arena *scratch, const vector *values, const void **out) {
     *out = values->data;
     if (values->type.id == TYPE_DOUBLE) return OK;
@@ -34,12 +65,6 @@ static inline status pick_rows(const aggregation *in, picked_word *restrict stat
                                const int64_t *codes, int64_t tie_flip) {
     enum { PREFETCH_DISTANCE = 16 };
     int64_t flip = in->call->variant;
-    if (codes && !rows.groups) {
-        int64_t greatest = KERNELS(in->cx, reduce_kernels)->greatest(codes, flip, rows.skipped, rows.count);
-        /* Where the least position wins a tie, a later batch must be better outright. */
-        uint64_t best_tie_break = ((rows.position + (tie_flip ? 0 : rows.count)) ^ (uint64_t)tie_flip) << 1;
-        if (!beats(rank_of(greatest, 0), best_tie_break, states)) return OK;
-    }
     const void *bits;
     const uint8_t *nulls = rows.operands[0].nulls;
     TRY(value_bits(&in->cx->scratch, rows.operands, &bits));
@@ -47,8 +72,8 @@ static inline status pick_rows(const aggregation *in, picked_word *restrict stat
         if (rows.groups && i + PREFETCH_DISTANCE < rows.count)
             __builtin_prefetch(&states[rows.groups[i + PREFETCH_DISTANCE]]);
         picked_word *best = &states[group_of(&rows, i)];
-        uint64_t rank = codes ? rank_of(codes[i], flip) : 0, tie_break = ((rows.position + i) ^ (uint64_t)tie_flip)
-                                                                         << 1;
+        uint64_t rank = codes ? rank_of(codes[i], flip) : 0;
+        uint64_t tie_break = ((rows.position + i) ^ (uint64_t)tie_flip) << 1;
         if (is_skipped(&rows, i) || !beats(rank, tie_break, best)) continue;
         best->rank = rank;
         best->tie_break = tie_break | (nulls && nulls[i]);
@@ -57,22 +82,29 @@ static inline status pick_rows(const aggregation *in, picked_word *restrict stat
     return OK;
 }
 
-static status update_by_value(const aggregation *in, void *states, const aggregate_rows *rows) {
+static status pick_by_operand(const aggregation *in, picked_word *states, aggregate_rows rows, size_t key,
+                              int64_t tie_flip) {
     const int64_t *codes;
-    TRY(vector_order_codes(&in->cx->scratch, &rows->operands[0], &codes));
-    return pick_rows(in, states, *rows, codes, PICK_LEAST);
+    if (!rows.groups) TRY(keep_only_winner(in, key, (int64_t)states->rank ^ INT64_MIN, tie_flip, &rows));
+    TRY(vector_order_codes(&in->cx->scratch, &rows.operands[key], &codes));
+    return pick_rows(in, states, rows, codes, tie_flip);
+}
+
+static status update_by_value(const aggregation *in, void *states, const aggregate_rows *rows) {
+    return pick_by_operand(in, states, *rows, 0, PICK_LEAST);
 }
 
 static status update_by_position(const aggregation *in, void *states, const aggregate_rows *rows) {
-    return pick_rows(in, states, *rows, NULL, in->call->variant);
+    aggregate_rows candidates = *rows;
+    if (!rows->groups && !rows->skipped && rows->count > 1)
+        TRY(keep_only_row(in, in->call->variant == PICK_LEAST ? 0 : rows->count - 1, &candidates));
+    return pick_rows(in, states, candidates, NULL, in->call->variant);
 }
 
 static status update_by_key(const aggregation *in, void *states, const aggregate_rows *rows) {
-    const int64_t *codes;
     aggregate_rows keyed = *rows;
     TRY(aggregate_skip_nulls(&in->cx->scratch, &rows->operands[1], &keyed));
-    TRY(vector_order_codes(&in->cx->scratch, &rows->operands[1], &codes));
-    return pick_rows(in, states, keyed, codes, PICK_GREATEST);
+    return pick_by_operand(in, states, keyed, 1, PICK_GREATEST);
 }
 
 static void merge_words(const aggregation *in, void *into, const void *from) {

@@ -1,16 +1,10 @@
 /* rank_tree.h: a changing subset of some weighted values, in which the value of any rank is found in O(log n). */
 #pragma once
 
-#include "base/context.h"
-
-typedef struct weighted_value {
-    double value;
-    int64_t weight;
-} weighted_value;
+#include "function/aggregate/rank_selection.h"
 
 typedef struct rank_tree {
-    const weighted_value *values;
-    size_t count;
+    weighted_values all;
     double *sorted;
     uint32_t *places; /* of each value among the sorted ones */
     int64_t *sums;    /* a Fenwick tree of the weights present, by place */
@@ -18,7 +12,7 @@ typedef struct rank_tree {
 } rank_tree;
 
 /* Borrows the values. None is present at first. */
-MUST_USE status rank_tree_init(ctx *cx, arena *scope, const weighted_value *values, size_t count, rank_tree *out);
+MUST_USE status rank_tree_init(ctx *cx, arena *scope, weighted_values all, rank_tree *out);
 
 /* `sign` is 1 to add the value with this index, and -1 to remove it. */
 void rank_tree_change(rank_tree *tree, size_t index, int64_t sign);

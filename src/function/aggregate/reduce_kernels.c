@@ -1,6 +1,7 @@
 #include "function/aggregate/reduce_kernels.h"
 
-#include <string.h>
+#include "column/datum.h"
+#include "column/word_sort.h"
 
 /* All ones for a row that counts. Masking needs no branch, so scattered NULLs cost nothing. */
 static inline int64_t keep_mask(const uint8_t *skipped, size_t row) {
@@ -45,17 +46,49 @@ static double sum_doubles(double start, const double *values, const uint8_t *ski
     return skipped ? sum_masked(start, values, skipped, count) : sum_masked(start, values, NULL, count);
 }
 
-static inline int64_t greatest_masked(const int64_t *values, int64_t flip, const uint8_t *skipped, size_t count) {
+static inline int64_t code_at(const void *values, bool are_doubles, size_t row) {
+    return are_doubles ? double_order_code(((const double *)values)[row]) : ((const int64_t *)values)[row];
+}
+
+static inline int64_t greatest_masked(const void *values, bool are_doubles, int64_t flip, const uint8_t *skipped,
+                                      size_t count) {
     int64_t best = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
         int64_t keep = keep_mask(skipped, i);
-        best = int64_max(best, ((values[i] ^ flip) & keep) | (INT64_MIN & ~keep));
+        best = int64_max(best, ((code_at(values, are_doubles, i) ^ flip) & keep) | (INT64_MIN & ~keep));
     }
     return best;
 }
 
 static int64_t greatest(const int64_t *values, int64_t flip, const uint8_t *skipped, size_t count) {
-    return skipped ? greatest_masked(values, flip, skipped, count) : greatest_masked(values, flip, NULL, count);
+    return skipped ? greatest_masked(values, false, flip, skipped, count)
+                   : greatest_masked(values, false, flip, NULL, count);
 }
 
-const reduce_kernels ISA(reduce_kernels) = {count_kept, sum_integers, sum_doubles, greatest};
+static int64_t greatest_of_doubles(const double *values, int64_t flip, const uint8_t *skipped, size_t count) {
+    return skipped ? greatest_masked(values, true, flip, skipped, count)
+                   : greatest_masked(values, true, flip, NULL, count);
+}
+
+static inline int64_t locate_masked(const int64_t *values, int64_t wanted, int64_t flip, const uint8_t *skipped,
+                                    size_t count) {
+    int64_t best = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t keep = keep_mask(skipped, i) & -(int64_t)(values[i] == wanted);
+        best = int64_max(best, (((int64_t)i ^ flip) & keep) | (INT64_MIN & ~keep));
+    }
+    return best == INT64_MIN ? -1 : best ^ flip;
+}
+
+static int64_t locate(const int64_t *values, int64_t wanted, int64_t flip, const uint8_t *skipped, size_t count) {
+    return skipped ? locate_masked(values, wanted, flip, skipped, count)
+                   : locate_masked(values, wanted, flip, NULL, count);
+}
+
+static void cut_digits(const double *values, size_t count, uint64_t least, unsigned shift, uint16_t *restrict digits) {
+    for (size_t i = 0; i < count; i++)
+        digits[i] = (uint16_t)((word_of_code(double_order_code(values[i])) - least) >> shift);
+}
+
+const reduce_kernels ISA(reduce_kernels) = {count_kept,          sum_integers, sum_doubles, greatest,
+                                            greatest_of_doubles, locate,       cut_digits};

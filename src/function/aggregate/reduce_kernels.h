@@ -13,6 +13,14 @@ typedef struct reduce_kernels {
 
     /* The greatest of values[i] ^ flip; INT64_MIN for no rows. */
     int64_t (*greatest)(const int64_t *values, int64_t flip, const uint8_t *skipped, size_t count);
+    int64_t (*greatest_of_doubles)(const double *values, int64_t flip, const uint8_t *skipped,
+                                   size_t count); /* as codes */
+
+    /* The last row that holds `wanted`, or the first if `flip` is all ones; -1 for none. */
+    int64_t (*locate)(const int64_t *values, int64_t wanted, int64_t flip, const uint8_t *skipped, size_t count);
+
+    /* For rank_selection.c: the digit, as word_sort.h cuts it, of each value's order code. */
+    void (*cut_digits)(const double *values, size_t count, uint64_t least, unsigned shift, uint16_t *digits);
 } reduce_kernels;
 
 DECLARE_KERNELS(reduce_kernels);

@@ -1,6 +1,7 @@
 #include "function/aggregate/series.h"
-#include "base/sorting.h"
 
+#include "base/pacing.h"
+#include "base/sorting.h"
 #include "value/temporal.h"
 
 static const series_rule *rule_of(const expr *call) {
@@ -111,8 +112,10 @@ static status finish_series(const aggregation *in, void *state, datum *out) {
         all->summed = 0;
         all->run = (series_run){0};
     }
-    for (; all->summed < all->samples.count; all->summed++)
+    for (; all->summed < all->samples.count; all->summed++) {
+        TRY(check_interrupt_at(in->cx, all->summed));
         extend_run(in->call, &all->run, &samples[all->summed]);
+    }
     return finish_run(in, &all->run, out);
 }
 

@@ -1,8 +1,11 @@
 /* array_order.c: sorts arrays, always stably, and finds their least and greatest elements. */
 #include "base/pacing.h"
+#include "column/word_sort.h"
 #include "function/collection/element_type.h"
 #include "function/collection/lambda.h"
 #include "function/comparison.h"
+
+enum { SHORT_RUN = 16 };
 
 /* Compares elements that are not NULL: by their order codes if they have any, or else as datums. */
 typedef struct ordering {
@@ -17,8 +20,10 @@ static status ordering_create(ctx *cx, const vector *elements, bool descending, 
     if (type_has_order_code(elements->type)) return vector_order_codes(&cx->scratch, elements, &out->codes);
     datum *values;
     TRY(ALLOCATE(&cx->scratch, values, elements->count));
-    for (size_t at = 0; at < elements->count; at++)
+    for (size_t at = 0; at < elements->count; at++) {
+        TRY(check_interrupt_at(cx, at));
         TRY(vector_get(&cx->scratch, elements, at, &values[at]));
+    }
     out->values = values;
     return OK;
 }
@@ -40,7 +45,6 @@ static void insertion_sort(const ordering *order, uint32_t *rows, size_t count) 
 }
 
 static status merge_sort(ctx *cx, const ordering *order, uint32_t *rows, size_t count, uint32_t *spare) {
-    enum { SHORT_RUN = 16 };
     if (count <= SHORT_RUN) {
         insertion_sort(order, rows, count);
         return OK;
@@ -56,6 +60,22 @@ static status merge_sort(ctx *cx, const ordering *order, uint32_t *rows, size_t 
         right += takes_right;
         left += !takes_right;
     }
+    return OK;
+}
+
+static status radix_sort(ctx *cx, const ordering *order, uint32_t *rows, size_t count) {
+    arena_mark mark = arena_save(&cx->scratch);
+    sort_item *items;
+    TRY(ALLOCATE(&cx->scratch, items, count));
+    for (size_t i = 0; i < count; i++) {
+        TRY(check_interrupt_at(cx, i));
+        int64_t code = order->codes[rows[i]];
+        items[i] = (sort_item){word_of_code(order->descending ? ~code : code), rows[i]};
+    }
+    TRY(sort_many_by_word(cx, items, count));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = items[i].ref;
+    arena_rewind(&cx->scratch, mark);
     return OK;
 }
 
@@ -78,7 +98,9 @@ static status pick_sorted(picker *p, size_t row) {
     if (has_nulls && how->nulls_first) pick_where_null(p, range, true);
     size_t start = p->count;
     pick_where_null(p, range, false);
-    TRY(merge_sort(p->in->cx, &how->order, p->rows + start, p->count - start, how->spare));
+    size_t count = p->count - start;
+    TRY(how->order.codes && count > SHORT_RUN ? radix_sort(p->in->cx, &how->order, p->rows + start, count)
+                                              : merge_sort(p->in->cx, &how->order, p->rows + start, count, how->spare));
     if (has_nulls && !how->nulls_first) pick_where_null(p, range, true);
     return OK;
 }

@@ -2,6 +2,7 @@
 #include "function/collection/element_type.h"
 #include "function/collection/list.h"
 #include "function/numeric/random.h"
+#include "function/string/support.h"
 
 #include <stdlib.h>
 
@@ -187,9 +188,7 @@ static status join(const invocation *in, const datum *args, datum *out) {
     for (size_t i = 0; i < args[0].count; i++) {
         const datum *element = args[0].items[i].is_null ? for_null : &args[0].items[i];
         if (!element) continue;
-        if (joined.size + args[1].bytes.size + element->bytes.size > MAX_VALUE_BYTES)
-            return fail(in->cx, ERR_LIMIT_EXCEEDED, in->call->at, "A string cannot have more than %d bytes.",
-                        MAX_VALUE_BYTES);
+        TRY(check_result_size(in, joined.size + args[1].bytes.size + element->bytes.size));
         if (!is_first) text_append(&joined, args[1].bytes);
         text_append(&joined, element->bytes);
         is_first = false;

@@ -1,6 +1,7 @@
 #include "function/collection/element_set.h"
 
 #include "column/key_table.h"
+#include "column/word_map.h"
 #include "value/format.h"
 
 typedef struct element_slot {
@@ -38,9 +39,7 @@ status element_set_reset(element_set *set, size_t count) {
 
 /* The slot that holds the value, or the empty one where it belongs. */
 static element_slot *probe(const element_set *set, int64_t code) {
-    const uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-    uint64_t mixed = (uint64_t)code * golden_ratio;
-    size_t at = ((mixed ^ mixed >> 32) * golden_ratio) >> (64 - set->bits), mask = ((size_t)1 << set->bits) - 1;
+    size_t at = mix_word((uint64_t)code) >> (64 - set->bits), mask = ((size_t)1 << set->bits) - 1;
     while (set->slots[at].generation == set->generation && set->codes[set->slots[at].row] != code)
         at = (at + 1) & mask;
     return &set->slots[at];
@@ -117,11 +116,10 @@ static status fail_repeated_key(const invocation *in, const vector *keys, size_t
 static void clear_zero_signs(vector *v) {
     for (size_t i = 0; i < v->type.field_count; i++)
         clear_zero_signs(&v->children[i]);
-    for (size_t row = 0; type_is_floating(v->type) && row < v->count; row++) {
-        datum value = vector_scalar(v, row);
-        value.real += 0.0;
-        vector_set_scalar(v, row, &value);
-    }
+    for (size_t row = 0; v->type.id == TYPE_DOUBLE && row < v->count; row++)
+        ((double *)v->data)[row] += 0.0;
+    for (size_t row = 0; v->type.id == TYPE_FLOAT && row < v->count; row++)
+        ((float *)v->data)[row] += 0.0F;
 }
 
 status drop_sign_of_zeros(ctx *cx, vector *values) {

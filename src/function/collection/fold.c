@@ -2,9 +2,8 @@
  * Method: all rows take their first step together, then their second, and so on. Rows are in order of falling length,
  *         so those still at work are always a prefix.
  * Memory: two generations of accumulators, whatever the number of steps. */
+#include "column/word_sort.h"
 #include "function/collection/lambda.h"
-
-#include <stdlib.h>
 
 enum { ARRAY_ARGUMENT, START_ARGUMENT, MERGE_ARGUMENT, FINISH_ARGUMENT };
 
@@ -34,27 +33,17 @@ static status bind_fold(binding *b) {
     return OK;
 }
 
-static int compare_descending(const void *a, const void *b) {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first < second) - (first > second);
-}
-
 /* The rows that are not NULL, longest first. */
 static status rows_by_length(ctx *cx, const vector *list, uint32_t **rows, size_t *count) {
-    uint64_t *keys;
-    bool in_order = true;
-    TRY(ALLOCATE(&cx->scratch, keys, list->count));
+    sort_item *order;
+    TRY(ALLOCATE(&cx->scratch, order, list->count));
     *count = 0;
-    for (uint32_t row = 0; row < list->count; row++) {
-        if (vector_is_null(list, row)) continue;
-        keys[*count] = (uint64_t)list_at(list, row).count << 32 | (uint32_t)~row;
-        in_order &= *count == 0 || keys[*count] < keys[*count - 1];
-        ++*count;
-    }
-    if (!in_order) qsort(keys, *count, sizeof *keys, compare_descending);
+    for (uint32_t row = 0; row < list->count; row++)
+        if (!vector_is_null(list, row)) order[(*count)++] = (sort_item){~list_at(list, row).count, row};
+    TRY(sort_many_by_word(cx, order, *count));
     TRY(ALLOCATE(&cx->scratch, *rows, *count));
     for (size_t i = 0; i < *count; i++)
-        (*rows)[i] = ~(uint32_t)keys[i];
+        (*rows)[i] = order[i].ref;
     return OK;
 }
 

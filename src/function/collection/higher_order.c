@@ -32,14 +32,11 @@ static status element_indices(ctx *cx, const vector *packed, vector *out) {
 static status apply_to_elements(const invocation *in, const vector *list, vector *out) {
     const expr *lambda = in->call->args.items[1];
     vector arguments[2] = {list->children[0]};
-    uint32_t *owners;
-    size_t count;
     if (list->type.id == TYPE_MAP)
         arguments[1] = list->children[1];
     else if (lambda->parameters.count == 2)
         TRY(element_indices(in->cx, list, &arguments[1]));
-    TRY(list_owners(in->cx, list, &owners, &count));
-    return lambda_apply(in, lambda, arguments, owners, count, out);
+    return lambda_apply_to_list(in, lambda, arguments, list, out);
 }
 
 /* The call's variant is the child that the lambda's results replace. */
@@ -166,19 +163,12 @@ static status evaluate_both(const invocation *in, vector lists[2], invocation *p
     return OK;
 }
 
-static status apply_to_zipped(const invocation *in, const vector *shape, const vector *arguments, vector *out) {
-    uint32_t *owners;
-    size_t count;
-    TRY(list_owners(in->cx, shape, &owners, &count));
-    return lambda_apply(in, in->call->args.items[2], arguments, owners, count, out);
-}
-
 static status zip_with(const invocation *in, vector *out) {
     vector lists[2], shape, padded[2], results;
     invocation present;
     TRY(evaluate_both(in, lists, &present));
     TRY(lists_zip(&present, lists, 2, &shape, padded));
-    TRY(apply_to_zipped(in, &shape, padded, &results));
+    TRY(lambda_apply_to_list(in, in->call->args.items[2], padded, &shape, &results));
     return list_with_children(in->cx, in->call->type, &shape, &results, out);
 }
 
@@ -261,7 +251,7 @@ static status map_zip_with(const invocation *in, vector *out) {
     TRY(pick_shape(&p, pick_either_keys, &shape));
     TRY(pick_child(&p, &keys, &arguments[0]));
     TRY(take_paired_values(&p, &pairing, &arguments[1]));
-    TRY(apply_to_zipped(in, &shape, arguments, &results));
+    TRY(lambda_apply_to_list(in, in->call->args.items[2], arguments, &shape, &results));
     return list_with_children(cx, in->call->type, &shape, (vector[]){arguments[0], results}, out);
 }
 

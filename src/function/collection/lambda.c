@@ -59,9 +59,9 @@ status lambda_apply(const invocation *in, const expr *lambda, const vector *argu
     TRY(ALLOCATE(scope, parts, part_count));
     for (size_t i = 0; i < part_count; i++) {
         size_t start = i * MAX_BATCH_ROWS;
-        frame owning;
+        frame owning = {.count = size_min(MAX_BATCH_ROWS, count - start)};
         TRY(check_interrupt(in->cx));
-        TRY(frame_narrow(in->cx, in->input, owners + start, size_min(MAX_BATCH_ROWS, count - start), &owning));
+        if (owners) TRY(frame_narrow(in->cx, in->input, owners + start, owning.count, &owning));
         TRY(apply_to_part(in, lambda, columns, arguments, start, &owning, &parts[i]));
     }
     return vectors_concatenate(in->cx, parts, part_count, out);
@@ -72,14 +72,17 @@ status evaluate_packed_list(const invocation *in, size_t index, vector *out) {
     return list_pack(in->cx, out, out);
 }
 
-status list_owners(ctx *cx, const vector *packed, uint32_t **owners, size_t *count) {
+status lambda_apply_to_list(const invocation *in, const expr *lambda, const vector *arguments, const vector *packed,
+                            vector *out) {
     const list_range *ranges = packed->data;
-    *count = packed->count ? ranges[packed->count - 1].start + ranges[packed->count - 1].count : 0;
-    TRY(ALLOCATE(&cx->scratch, *owners, *count));
+    size_t count = packed->count ? ranges[packed->count - 1].start + ranges[packed->count - 1].count : 0;
+    if (expr_uses_only(lambda, (column_list){0})) return lambda_apply(in, lambda, arguments, NULL, count, out);
+    uint32_t *owners;
+    TRY(ALLOCATE(&in->cx->scratch, owners, count));
     for (uint32_t row = 0; row < packed->count; row++) {
-        uint32_t *restrict owned = *owners + ranges[row].start;
+        uint32_t *restrict owned = owners + ranges[row].start;
         for (uint32_t i = 0, size = ranges[row].count; i < size; i++)
             owned[i] = row;
     }
-    return OK;
+    return lambda_apply(in, lambda, arguments, owners, count, out);
 }

@@ -15,12 +15,13 @@ MUST_USE status bind_cast_lambda(binding *b, size_t index, type to);
 MUST_USE status add_element_types(binding *b, size_t index, type_id collection, field_list *out);
 
 /* Applies a lambda `count` times. `arguments` has a vector for each parameter, and `owners` says which row of the call
- * each application belongs to, for the columns that the lambda reads. The result is flat. */
+ * each application belongs to, if the lambda reads any of its columns. The result is flat. */
 MUST_USE status lambda_apply(const invocation *in, const expr *lambda, const vector *arguments, const uint32_t *owners,
                              size_t count, vector *out);
 
 /* The value of argument `index` of a lazy call, as a packed list. */
 MUST_USE status evaluate_packed_list(const invocation *in, size_t index, vector *out);
 
-/* The row that each element of a packed list is in, and how many elements there are. */
-MUST_USE status list_owners(ctx *cx, const vector *packed, uint32_t **owners, size_t *count);
+/* Applies a lambda once for each element of a packed list, whose rows are those of the call. */
+MUST_USE status lambda_apply_to_list(const invocation *in, const expr *lambda, const vector *arguments,
+                                     const vector *packed, vector *out);

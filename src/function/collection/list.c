@@ -153,6 +153,7 @@ status vectors_concatenate(ctx *cx, const vector *parts, size_t count, vector *o
     size_t width = type_width(whole.type), filled = 0;
     TRY(allocated(whole.data = arena_allocate(&cx->scratch, whole.count, width)));
     for (const vector *part = flat; part < flat + count; part++) {
+        if (filled > MAX_BATCH_ROWS) TRY(check_interrupt(cx));
         if (width && part->count) memcpy((char *)whole.data + filled * width, part->data, part->count * width);
         if (part->nulls) {
             TRY(vector_allow_nulls(&cx->scratch, &whole));

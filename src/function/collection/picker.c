@@ -11,10 +11,19 @@ status pick_reserve(picker *p, size_t more) {
     return OK;
 }
 
+/* Most ranges are short, and their length unpredictable, so a fixed number of rows is written whether they count or
+ * not. */
 status pick_range(picker *p, list_range range) {
+    enum { ROWS_AT_ONCE = 8 };
     TRY(pick_reserve(p, range.count));
-    for (uint32_t i = 0; i < range.count; i++)
-        pick(p, range.start + i);
+    uint32_t *restrict next = p->rows + p->count, done = 0;
+    bool has_slack = p->capacity - p->count >= (size_t)range.count + ROWS_AT_ONCE;
+    for (; has_slack && done <= range.count; done += ROWS_AT_ONCE)
+        for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+            (next + done)[i] = range.start + done + i;
+    for (; done < range.count; done++)
+        next[done] = range.start + done;
+    p->count += range.count;
     return OK;
 }
 

@@ -1,4 +1,5 @@
 /* sequence.c: arrays of evenly spaced integers, dates and timestamps. */
+#include "base/pacing.h"
 #include "function/coercion.h"
 #include "function/collection/list.h"
 #include "function/temporal/support.h"
@@ -103,8 +104,9 @@ static status measure(const invocation *in, size_t row, zone_cursor *clock, prog
     return measure_calendar(in, t, clock, stop, p);
 }
 
-static void fill_calendar(zone_cursor *clock, const progression *p, size_t first, vector *values) {
+static status fill_calendar(ctx *cx, zone_cursor *clock, const progression *p, size_t first, vector *values) {
     for (uint32_t i = 0; i < p->count; i++) {
+        TRY(check_interrupt_at(cx, i));
         moment instant = {0};
         datum value = {0};
         calendar_instant(values->type, clock, p, i, &instant);
@@ -114,6 +116,7 @@ static void fill_calendar(zone_cursor *clock, const progression *p, size_t first
             moment_to_ticks(instant, values->type, &value.integer);
         vector_set_scalar(values, first + i, &value);
     }
+    return OK;
 }
 
 static void fill_even(const progression *p, size_t first, vector *values) {
@@ -147,7 +150,7 @@ static status sequence(const invocation *in, vector *out) {
     TRY(vector_new(&in->cx->scratch, element, total, out->children));
     for (size_t row = 0; row < in->count; row++) {
         if (rows[row].follows_calendar)
-            fill_calendar(&clock, &rows[row], ranges[row].start, out->children);
+            TRY(fill_calendar(in->cx, &clock, &rows[row], ranges[row].start, out->children));
         else
             fill_even(&rows[row], ranges[row].start, out->children);
     }

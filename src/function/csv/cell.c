@@ -1,6 +1,7 @@
 #include "function/csv/cell.h"
 
 #include "function/cast.h"
+#include "function/datetime_fields.h"
 #include "value/local_spelling.h"
 #include "value/number.h"
 
@@ -81,15 +82,7 @@ static bool store_datetime(cell_reader *reader, const timestamp_text *written, d
         if (written->wall.nanos % nanos_per_digit((int)kept_digits) != 0) return false;
         if (t.id == TYPE_DATE && written->has_time) return false;
     }
-    if (t.id == TYPE_DATE || t.id == TYPE_TIME) {
-        int64_t nanos = floor_to_digits(moment_nanos_of_day(written->wall), t.precision);
-        out->integer = t.id == TYPE_DATE ? moment_day(written->wall) : nanos;
-        return t.id == TYPE_TIME || fits_int32(out->integer);
-    }
-    if (t.id == TYPE_TIMESTAMP_NTZ && written->zone.size) return false;
-    moment resolved;
-    return timestamp_text_resolve(written, t, &reader->clock, reader->cx->settings->statement_start, &resolved) &&
-           moment_to_ticks(resolved, t, &out->integer);
+    return datetime_field_store(reader->cx, t, &reader->clock, written, &out->integer);
 }
 
 static bool read_datetime(cell_reader *reader, str content, unsigned reading, datum *out) {

@@ -1,7 +1,7 @@
 #include "function/csv/options.h"
-#include "value/time_zone.h"
 
 #include "value/number.h"
+#include "value/time_zone.h"
 
 typedef enum option_kind {
     KIND_BOOLEAN,

@@ -1,5 +1,6 @@
 #include "function/csv/write.h"
 
+#include "function/datetime_fields.h"
 #include "value/format.h"
 
 status csv_writer_create(ctx *cx, arena *scope, const csv_options *options, field_list fields, csv_writer *out) {
@@ -8,8 +9,8 @@ status csv_writer_create(ctx *cx, arena *scope, const csv_options *options, fiel
     for (size_t i = 0; i < fields.count; i++) {
         type_id id = fields.items[i].type.id;
         str format = csv_format_for(options, id);
-        if (format.size == 0 && id == TYPE_TIMESTAMP) format = STR("yyyy-MM-dd'T'HH:mm:ss.SSSXXX");
-        if (format.size == 0 && id == TYPE_TIMESTAMP_NTZ) format = STR("yyyy-MM-dd'T'HH:mm:ss.SSS");
+        if (format.size == 0 && id == TYPE_TIMESTAMP) format = STR(TIMESTAMP_FIELD_PATTERN);
+        if (format.size == 0 && id == TYPE_TIMESTAMP_NTZ) format = STR(TIMESTAMP_NTZ_FIELD_PATTERN);
         if (format.size > 0)
             TRY(temporal_pattern_compile(cx, scope, format, PATTERN_FOR_FORMATTING, options->at, &out->patterns[i]));
     }
@@ -39,13 +40,6 @@ static void write_value(text *out, const csv_options *options, type t, const dat
         }
         text_append_char(out, t.id == TYPE_ARRAY ? ']' : '}');
     }
-}
-
-static bool write_by_pattern(text *out, const csv_options *options, const temporal_pattern *pattern, type t,
-                             int64_t value) {
-    zone_cursor clock = clock_for(t, options->zone);
-    moment instant = type_is_timestamp(t) ? moment_of(t, value) : wall_time_of(t, value, NULL);
-    return temporal_pattern_format(out, pattern, instant, &clock);
 }
 
 static bool needs_quotes(const csv_dialect *dialect, str content, bool starts_record) {
@@ -79,7 +73,7 @@ status csv_write_record(ctx *cx, const csv_writer *writer, const datum *values, 
         built.size = 0;
         if (values[i].is_null || !writer->patterns[i])
             write_value(&built, options, t, &values[i]);
-        else if (!write_by_pattern(&built, options, writer->patterns[i], t, values[i].integer))
+        else if (!datetime_field_write(&built, writer->patterns[i], t, options->zone, values[i].integer))
             return fail_unsupported(cx, options->at, "this time zone's name in a format");
         str content;
         TRY(text_finish(&built, &content));

@@ -1,5 +1,6 @@
 #include "function/json/options.h"
 
+#include "function/datetime_fields.h"
 #include "value/json/scan.h"
 
 str json_option_value(const option_source *given, const char *name, const char *otherwise) {
@@ -51,8 +52,8 @@ static status read_patterns(const option_source *given, pattern_use use, json_op
     } formats[] = {
         {TYPE_DATE, "dateFormat", ""},
         {TYPE_TIME, "timeFormat", ""},
-        {TYPE_TIMESTAMP, "timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"},
-        {TYPE_TIMESTAMP_NTZ, "timestampNTZFormat", "yyyy-MM-dd'T'HH:mm:ss.SSS"},
+        {TYPE_TIMESTAMP, "timestampFormat", TIMESTAMP_FIELD_PATTERN},
+        {TYPE_TIMESTAMP_NTZ, "timestampNTZFormat", TIMESTAMP_NTZ_FIELD_PATTERN},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         str written =

@@ -1,6 +1,7 @@
 #include "function/json/read.h"
 
 #include "function/cast.h"
+#include "function/datetime_fields.h"
 #include "value/binary_digits.h"
 #include "value/json/write.h"
 #include "value/number.h"
@@ -51,19 +52,6 @@ static status read_grouped_decimal(json_reader *r, type t, str spelling, datum *
     return OK;
 }
 
-static bool store_datetime(const json_reader *r, type t, const timestamp_text *written, int64_t *out) {
-    if (!type_is_timestamp(t)) {
-        *out = t.id == TYPE_DATE ? moment_day(written->wall)
-                                 : floor_to_digits(moment_nanos_of_day(written->wall), t.precision);
-        return t.id == TYPE_TIME || fits_int32(*out);
-    }
-    zone_cursor clock = clock_for(t, r->options->zone);
-    moment resolved;
-    return !(t.id == TYPE_TIMESTAMP_NTZ && written->zone.size) &&
-           timestamp_text_resolve(written, t, &clock, r->cx->settings->statement_start, &resolved) &&
-           moment_to_ticks(resolved, t, out);
-}
-
 static status read_string(json_reader *r, type t, str spelling, datum *out) {
     if (t.id == TYPE_BINARY) return read_base64(r, spelling, out);
     if (t.id == TYPE_DECIMAL) return read_grouped_decimal(r, t, spelling, out);
@@ -78,7 +66,8 @@ static status read_string(json_reader *r, type t, str spelling, datum *out) {
     timestamp_text written = {0};
     bool is_read =
         pattern ? temporal_pattern_parse(pattern, spelling, &written) : timestamp_text_read(spelling, &written);
-    out->is_null = !is_read || !store_datetime(r, t, &written, &out->integer);
+    zone_cursor clock = clock_for(t, r->options->zone);
+    out->is_null = !is_read || !datetime_field_store(r->cx, t, &clock, &written, &out->integer);
     return OK;
 }
 

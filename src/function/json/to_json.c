@@ -1,5 +1,6 @@
 #include "function/json/to_json.h"
 
+#include "function/datetime_fields.h"
 #include "function/json/arguments.h"
 #include "value/format.h"
 #include "value/json/write.h"
@@ -36,14 +37,10 @@ static void spell_key(text *out, type t, const datum *key) {
 static status write_temporal(json_writer *w, type t, const datum *value) {
     const temporal_pattern *pattern = t.id <= TYPE_TIMESTAMP_NTZ ? w->options->patterns[t.id] : NULL;
     text spelt = {.scope = &w->cx->scratch};
-    zone_cursor clock = clock_for(t, w->options->zone);
-    if (pattern) {
-        moment instant = type_is_timestamp(t) ? moment_of(t, value->integer) : wall_time_of(t, value->integer, NULL);
-        if (!temporal_pattern_format(&spelt, pattern, instant, &clock))
-            return fail_unsupported(w->cx, w->at, "the name of this time zone");
-    } else {
+    if (!pattern)
         format_datum(&spelt, t, value, STYLE_CAST, w->options->zone);
-    }
+    else if (!datetime_field_write(&spelt, pattern, t, w->options->zone, value->integer))
+        return fail_unsupported(w->cx, w->at, "the name of this time zone");
     str finished;
     TRY(text_finish(&spelt, &finished));
     json_write_string(w->out, finished);
@@ -104,6 +101,8 @@ static status write_value(json_writer *w, type t, const datum *value) {
         return fail(w->cx, ERR_LIMIT_EXCEEDED, w->at, "A string cannot have more than %d bytes.", MAX_VALUE_BYTES);
     switch (value->is_null ? TYPE_VOID : t.id) {
     case TYPE_VOID: text_append_word(w->out, "null"); break;
+    case TYPE_INT:
+    case TYPE_BIGINT: number_write_integer(w->out, value->integer); break;
     case TYPE_STRING: json_write_string(w->out, value->bytes); break;
     case TYPE_BINARY: json_write_binary(w->out, value->bytes); break;
     case TYPE_FLOAT:

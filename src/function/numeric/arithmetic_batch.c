@@ -7,14 +7,17 @@
 typedef struct decimal_method {
     arithmetic operation;
     int64_t a_factor, b_factor;
+    int64_t divisor; /* of a product whose type has given up fraction digits; otherwise 0 */
 } decimal_method;
 
 static bool choose_decimal_method(const invocation *in, decimal_method *out) {
     int a_scale = in->args[0].type.scale, b_scale = in->args[in->call->args.count - 1].type.scale;
     int scale = in->call->type.scale, a_digits = scale - a_scale, b_digits = scale - b_scale;
-    out->operation = (arithmetic)in->call->variant;
+    *out = (decimal_method){(arithmetic)in->call->variant};
     if (out->operation == ARITHMETIC_MULTIPLY) {
-        if (scale != a_scale + b_scale) return false;
+        int dropped = a_scale + b_scale - scale;
+        if (dropped > MAX_SHORT_DECIMAL_DIGITS) return false;
+        if (dropped > 0) out->divisor = (int64_t)decimal_power_of_ten(dropped);
         a_digits = b_digits = 0;
     } else if (out->operation == ARITHMETIC_DIVIDE) {
         a_digits += b_scale;
@@ -36,14 +39,20 @@ SPECIALISED int64_t load_decimal(const void *data, bool is_long, size_t at, bool
     return (int64_t)value;
 }
 
+/* Rounds half up, by adding half the divisor on the side away from zero. */
+SPECIALISED int128 divide_rounding(int128 dividend, int64_t divisor) {
+    int64_t half = divisor / 2;
+    int128 moved = dividend + ((dividend < 0) == (divisor < 0) ? half : -half);
+    return moved == (int64_t)moved && divisor > 0 ? (int64_t)moved / divisor : moved / divisor;
+}
+
 SPECIALISED int128 compute_decimal(decimal_method method, int64_t a, int64_t b, bool *doubt) {
-    if (method.operation == ARITHMETIC_MULTIPLY) return (int128)a * b;
+    if (method.operation == ARITHMETIC_MULTIPLY)
+        return method.divisor ? divide_rounding((int128)a * b, method.divisor) : (int128)a * b;
     int128 scaled = (int128)a * method.a_factor;
     if (method.operation != ARITHMETIC_DIVIDE) return scaled + (int128)b * method.b_factor;
     *doubt |= b == 0;
-    if (b == 0) return 0;
-    int64_t half = b / 2; /* added on the side away from zero, to round half up */
-    return (scaled + ((a < 0) == (b < 0) ? half : -half)) / b;
+    return b == 0 ? 0 : divide_rounding(scaled, b);
 }
 
 /* No result can overflow: it is below 10^38, and a type with fewer digits was chosen to hold any. */
@@ -67,7 +76,7 @@ SPECIALISED void run_decimal_loop(const invocation *in, decimal_method method, a
     bool a_is_long = type_storage(in->args[0].type) == STORE_INT128;
     bool b_is_long = type_storage(in->args[1].type) == STORE_INT128;
     bool result_is_long = type_storage(in->call->type) == STORE_INT128;
-    bool is_long_product = result_is_long && method.operation == ARITHMETIC_MULTIPLY;
+    bool is_long_product = result_is_long && method.operation == ARITHMETIC_MULTIPLY && !method.divisor;
     if (is_long_product && KERNELS(in->cx, arithmetic_kernels)->multiply_small(&job, a_is_long, b_is_long))
         memset(job.doubtful, 0, job.count);
     else if (result_is_long && !a_is_long && !b_is_long)
@@ -78,10 +87,25 @@ SPECIALISED void run_decimal_loop(const invocation *in, decimal_method method, a
         decimal_loop(method, a_is_long, b_is_long, result_is_long, job);
 }
 
+/* The data under a NULL may be the one value that has no negative, so this wraps. */
+static void change_long_signs(arithmetic operation, const arithmetic_job *job) {
+    const int128 *values = job->a.data;
+    uint128 *results = job->results;
+    for (size_t i = 0; i < job->count; i++) {
+        uint128 sign = operation == ARITHMETIC_NEGATE ? ~(uint128)0 : (uint128)(values[i] >> 127);
+        results[i] = ((uint128)values[i] ^ sign) - sign;
+    }
+    memset(job->doubtful, 0, job->count);
+}
+
 static void apply_to_decimals(const invocation *in, const arithmetic_job *job) {
     decimal_method method;
-    if (!choose_decimal_method(in, &method))
+    if (in->call->args.count == 1)
+        change_long_signs((arithmetic)in->call->variant, job);
+    else if (!choose_decimal_method(in, &method))
         memset(job->doubtful, 1, job->count);
+    else if (method.divisor)
+        run_decimal_loop(in, (decimal_method){ARITHMETIC_MULTIPLY, .divisor = method.divisor}, *job);
     else if (method.operation == ARITHMETIC_MULTIPLY)
         run_decimal_loop(in, (decimal_method){ARITHMETIC_MULTIPLY}, *job);
     else if (method.operation == ARITHMETIC_DIVIDE)

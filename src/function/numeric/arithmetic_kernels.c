@@ -35,6 +35,21 @@ static bool operands_fit(const arithmetic_job *job, int bits) {
 #define UNSIGNED uint64_t
 #include "function/numeric/arithmetic_integer.inc"
 
+/* As fmod. The divisor is split into parts of at most 27 bits, so that their products with a quotient below 2^26 are
+ * exact, and so is each difference. A quotient that rounded up to the next whole number shows as a negative rest. */
+SPECIALISED double quick_remainder(double a, double b, bool *doubt) {
+    const uint64_t low_bits = (1U << 27) - 1;
+    double dividend = fabs(a), divisor = fabs(b), ratio = dividend / divisor, high;
+    uint64_t bits;
+    memcpy(&bits, &divisor, sizeof bits);
+    bits &= ~low_bits;
+    memcpy(&high, &bits, sizeof high);
+    double quotient = (int32_t)(ratio < 0x1p26 ? ratio : 0);
+    double rest = dividend - quotient * high - quotient * (divisor - high);
+    *doubt |= !((ratio < 0x1p26) & (rest >= 0));
+    return copysign(rest, a);
+}
+
 #define NAME(word) word##_float
 #define NUMBER float
 #include "function/numeric/arithmetic_real.inc"

@@ -9,9 +9,7 @@ SPECIALISED NUMBER NAME(compute)(arithmetic operation, bool small, NUMBER a, NUM
     case ARITHMETIC_DIVIDE: *doubt = b == 0; return a / b;
     case ARITHMETIC_NEGATE: return -a;
     case ARITHMETIC_ABSOLUTE: return (NUMBER)fabs((double)a);
-    default:
-        *doubt = b == 0 || (operation == ARITHMETIC_POSITIVE_REMAINDER && a < 0);
-        return (NUMBER)fmod((double)a, (double)b);
+    default: *doubt = operation == ARITHMETIC_POSITIVE_REMAINDER && a < 0; return (NUMBER)quick_remainder(a, b, doubt);
     }
 }
 
@@ -25,6 +23,7 @@ static void NAME(apply)(arithmetic operation, const arithmetic_job *job) {
     case ARITHMETIC_DIVIDE: NAME(run)(ARITHMETIC_DIVIDE, false, job); break;
     case ARITHMETIC_NEGATE: NAME(run)(ARITHMETIC_NEGATE, false, job); break;
     case ARITHMETIC_ABSOLUTE: NAME(run)(ARITHMETIC_ABSOLUTE, false, job); break;
+    case ARITHMETIC_REMAINDER: NAME(run)(ARITHMETIC_REMAINDER, false, job); break;
     default: NAME(run)(operation, false, job);
     }
 }

@@ -2,6 +2,7 @@
  * Method: each value, and each item of a nested one, is hashed with the hash so far as its seed. NULL changes nothing.
  */
 #include "function/function.h"
+#include "function/kernel.h"
 #include "function/numeric/murmur.h"
 #include "value/decimal.h"
 
@@ -70,23 +71,47 @@ static uint64_t hash_datum(hash_method method, type t, const datum *value, uint6
     }
 }
 
-static status hash_column(ctx *cx, hash_method method, const vector *values, uint64_t *restrict hashes) {
-    size_t count = values->count;
-    storage layout = type_storage(values->type);
-    if (layout <= STORE_INT64 && !values->nulls && !type_is_nanosecond(values->type)) {
-        const int64_t *integers;
-        TRY(vector_as_int64(&cx->scratch, values, &integers));
-        for (size_t i = 0; i < count; i++)
-            hashes[i] = layout == STORE_INT64 ? hash_long(method, integers[i], hashes[i])
-                                              : hash_int(method, (int32_t)integers[i], hashes[i]);
-        return OK;
-    }
+/* `layout` is STORE_INT32, STORE_INT64 or STORE_BYTES. The first two are both given as int64_t. */
+SPECIALISED void hash_loop(hash_method method, storage layout, const void *values, const uint8_t *nulls, size_t count,
+                           uint64_t *restrict hashes) {
+    const int64_t *integers = values;
+    const str *strings = values;
     for (size_t i = 0; i < count; i++) {
-        datum value;
-        TRY(vector_get(&cx->scratch, values, i, &value));
-        hashes[i] = hash_datum(method, values->type, &value, hashes[i]);
+        uint64_t seed = hashes[i], hash;
+        if (layout == STORE_BYTES)
+            hash = hash_bytes(method, strings[i].data, strings[i].size, seed);
+        else
+            hash = layout == STORE_INT64 ? hash_long(method, integers[i], seed)
+                                         : hash_int(method, (int32_t)integers[i], seed);
+        hashes[i] = nulls && nulls[i] ? seed : hash;
+    }
+}
+
+SPECIALISED status hash_column_by(ctx *cx, hash_method method, const vector *values, uint64_t *hashes) {
+    storage layout = type_storage(values->type);
+    const int64_t *integers = NULL;
+    if (layout <= STORE_INT64 && !type_is_nanosecond(values->type))
+        TRY(vector_as_int64(&cx->scratch, values, &integers));
+    if (layout == STORE_BYTES) {
+        hash_loop(method, STORE_BYTES, values->data, values->nulls, values->count, hashes);
+    } else if (integers && layout == STORE_INT64) {
+        hash_loop(method, STORE_INT64, integers, values->nulls, values->count, hashes);
+    } else if (integers) {
+        hash_loop(method, STORE_INT32, integers, values->nulls, values->count, hashes);
+    } else {
+        for (size_t i = 0; i < values->count; i++) {
+            datum value;
+            TRY(vector_get(&cx->scratch, values, i, &value));
+            hashes[i] = hash_datum(method, values->type, &value, hashes[i]);
+        }
     }
     return OK;
+}
+
+__attribute__((flatten)) static status hash_column(ctx *cx, hash_method method, const vector *values,
+                                                   uint64_t *hashes) {
+    return method == HASH_MURMUR ? hash_column_by(cx, HASH_MURMUR, values, hashes)
+                                 : hash_column_by(cx, HASH_XXHASH, values, hashes);
 }
 
 static status hash_batch(const invocation *in, vector *out) {

@@ -1,11 +1,13 @@
 /* math.c: roots, powers, logarithms and trigonometry, over doubles. */
 #include "function/function.h"
+#include "function/numeric/math_kernels.h"
 #include "value/number.h"
 
 #include <math.h>
 
 /* A function's `methods`. */
 typedef struct math_method {
+    math_kernel kernel;
     double (*of_one)(double);
     double (*of_two)(double, double);
     bool is_logarithm; /* gives NULL where an argument is at most `bound` */
@@ -29,7 +31,9 @@ static status apply_method(const invocation *in, vector *out) {
     TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
     const double *first = in->args[0].data, *second = in->args[in->call->args.count - 1].data;
     double *results = out->data;
-    if (method->of_one)
+    if (method->kernel)
+        KERNELS(in->cx, math_kernels)->apply[method->kernel](first, in->count, results);
+    else if (method->of_one)
         for (size_t i = 0; i < in->count; i++)
             results[i] = method->of_one(first[i]);
     else
@@ -66,10 +70,6 @@ static status sign_batch(const invocation *in, vector *out) {
     for (size_t i = 0; i < in->count; i++)
         ((double *)out->data)[i] = (counts[i] > 0) - (counts[i] < 0);
     return OK;
-}
-
-static double sign_of(double x) {
-    return x == 0 || isnan(x) ? x : copysign(1, x);
 }
 
 static double cotangent(double x) {
@@ -109,6 +109,21 @@ static double log_to_base_two(double x) {
 static double power(double base, double exponent) {
     if (exponent == 2) return base * base;
     return fabs(base) == 1 && !isfinite(exponent) ? NAN : pow(base, exponent);
+}
+
+static status power_batch(const invocation *in, vector *out) {
+    vector args[2];
+    TRY(vector_flatten(&in->cx->scratch, &in->args[0], &args[0]));
+    if (in->args[1].form == FORM_CONSTANT && vector_scalar(&in->args[1], 0).real == 2) {
+        TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+        KERNELS(in->cx, math_kernels)->apply[MATH_SQUARE](args[0].data, in->count, out->data);
+        return OK;
+    }
+    TRY(vector_flatten(&in->cx->scratch, &in->args[1], &args[1]));
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+    for (size_t i = 0; i < in->count; i++)
+        ((double *)out->data)[i] = power(((const double *)args[0].data)[i], ((const double *)args[1].data)[i]);
+    return OK;
 }
 
 static status factorial_row(const invocation *in, const datum *args, datum *out) {
@@ -151,7 +166,10 @@ static status width_bucket_row(const invocation *in, const datum *args, datum *o
 #define LOGARITHM(word, method, least)                                                                                 \
     MATH(word, "x DOUBLE", .of_one = (method), .is_logarithm = true, .bound = (least)), .batch = apply_method
 #define SIGN(word)                                                                                                     \
-    MATH(word, "x DOUBLE|INTERVAL YEAR TO MONTH|INTERVAL DAY TO SECOND", .of_one = sign_of), .batch = sign_batch
+    MATH(word, "x DOUBLE|INTERVAL YEAR TO MONTH|INTERVAL DAY TO SECOND", .kernel = MATH_SIGN), .batch = sign_batch
+#define POWER(word)                                                                                                    \
+    .name = (word), .signature = "(base DOUBLE, exponent DOUBLE) -> DOUBLE",                                           \
+    .flags = FN_STRICT | FN_ANY_FORM | FN_NEVER_FAILS, .batch = power_batch
 #define CAPITALS .bind = bind_name_in_capitals
 #define WIDTH_BUCKET(of)                                                                                               \
     .name = "width_bucket", .signature = "(value " of ", start " of ", end " of ", buckets BIGINT) -> BIGINT",         \
@@ -172,15 +190,14 @@ const function math_functions[] = {
      .doc = "Half a turn, in radians.",
      .example = "pi()",
      .result = "3.141592653589793"},
-    {OF_ONE("sqrt", sqrt), CAPITALS, .doc = "The square root.", .example = "sqrt(9)", .result = "3.0"},
+    {MATH("sqrt", "x DOUBLE", .kernel = MATH_ROOT), .batch = apply_method, CAPITALS, .doc = "The square root.",
+     .example = "sqrt(9)", .result = "3.0"},
     {OF_ONE("cbrt", cbrt), CAPITALS, .doc = "The cube root.", .example = "cbrt(-8)", .result = "-2.0"},
     {OF_ONE("exp", exp), CAPITALS, .doc = "e to the power x.", .example = "exp(0)", .result = "1.0"},
     {OF_ONE("expm1", expm1), CAPITALS, .doc = "exp(x) - 1, accurate near zero.", .example = "expm1(1e-20)",
      .result = "1.0E-20"},
-    {OF_TWO("pow", "base DOUBLE, exponent DOUBLE", power), .doc = "The base raised to the exponent.",
-     .example = "pow(2, 10)", .result = "1024.0"},
-    {OF_TWO("power", "base DOUBLE, exponent DOUBLE", power), CAPITALS, .doc = "The same as pow.",
-     .example = "power(4, 0.5)", .result = "2.0"},
+    {POWER("pow"), .doc = "The base raised to the exponent.", .example = "pow(2, 10)", .result = "1024.0"},
+    {POWER("power"), CAPITALS, .doc = "The same as pow.", .example = "power(4, 0.5)", .result = "2.0"},
     {OF_TWO("hypot", "x DOUBLE, y DOUBLE", hypot), CAPITALS, .doc = "The distance of (x, y) from the origin.",
      .example = "hypot(5, 12)", .result = "13.0"},
     {LOGARITHM("ln", log, 0), .doc = "The natural logarithm; NULL unless x is positive.", .example = "ln(0)",

@@ -1,5 +1,5 @@
 /* radix.c: numbers and bytes written in other bases. */
-#include "function/function.h"
+#include "function/string/support.h"
 #include "value/number.h"
 
 enum { MAX_BASE = 36 };
@@ -21,7 +21,8 @@ static status bin_row(const invocation *in, const datum *args, datum *out) {
 
 static status hex_row(const invocation *in, const datum *args, datum *out) {
     if (in->args[0].type.id == TYPE_BIGINT) return write_in_base(in->cx, (uint64_t)args[0].integer, false, 16, out);
-    text digits = {.scope = &in->cx->scratch};
+    text digits = scratch_text(in);
+    TRY(check_result_size(in, 2 * args[0].bytes.size));
     number_write_hexadecimal(&digits, args[0].bytes);
     return text_finish(&digits, &out->bytes);
 }

@@ -90,6 +90,21 @@ static status round_row(const invocation *in, const datum *args, datum *out) {
     return out->integer == result || !in->call->ansi ? OK : fail_rounding(in, &args[0]);
 }
 
+/* Most values of a long type still fit 64 bits. Rounding them cannot overflow, for the result gains a whole digit. */
+static status round_long_decimals(const invocation *in, int dropped, vector *out) {
+    const cast_kernels *kernels = KERNELS(in->cx, cast_kernels);
+    int64_t *values;
+    TRY(ALLOCATE(&in->cx->scratch, values, in->count));
+    cast_job job = {in->args[0].data, in->count, values};
+    TRY(NEW(&in->cx->scratch, job.doubtful, in->count));
+    kernels->narrow_decimals(&job);
+    decimal_drop_short_digits(values, in->count, dropped, (rounding)in->call->variant, values);
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+    cast_job widening = {values, in->count, out->data, job.doubtful};
+    kernels->from_integers(&widening, type_storage(out->type), 1, INT64_MIN, INT64_MAX);
+    return evaluate_doubtful_rows(in, job.doubtful, round_row, out);
+}
+
 static status round_exact_batch(const invocation *in, int64_t places, vector *out) {
     const vector *source = &in->args[0];
     type given = source->type, to = in->call->type;
@@ -97,6 +112,8 @@ static status round_exact_batch(const invocation *in, int64_t places, vector *ou
         *out = *source;
         return OK;
     }
+    if (type_storage(given) == STORE_INT128 && places >= 0 && given.scale - to.scale <= MAX_SHORT_DECIMAL_DIGITS)
+        return round_long_decimals(in, given.scale - to.scale, out);
     bool are_short = type_storage(given) == STORE_INT64 && type_storage(to) == STORE_INT64;
     if (!are_short || places < 0) return evaluate_rows(in, round_row, out);
     TRY(vector_new(&in->cx->scratch, to, in->count, out));
@@ -113,10 +130,9 @@ static status round_batch(const invocation *in, vector *out) {
     TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
     cast_job job = {source->data, in->count, out->data};
     TRY(NEW(&in->cx->scratch, job.doubtful, in->count));
-    double factor = (double)decimal_power_of_ten((int)places), *results = out->data;
-    KERNELS(in->cx, cast_kernels)->round_doubles(&job, factor);
-    for (size_t i = 0; i < job.count; i++)
-        results[i] /= factor;
+    double factor = (double)decimal_power_of_ten((int)places);
+    KERNELS(in->cx, cast_kernels)->round_doubles(&job, factor, in->call->variant == ROUND_HALF_EVEN);
+    if (places > 0) KERNELS(in->cx, cast_kernels)->divide_doubles(out->data, in->count, factor);
     return evaluate_doubtful_rows(in, job.doubtful, round_row, out);
 }
 

@@ -1,4 +1,5 @@
 /* characters.c: functions that go through a string a character at a time. */
+#include "function/string/string_kernels.h"
 #include "function/string/support.h"
 
 #include <utf8proc.h>
@@ -19,18 +20,70 @@ static status bind_reverse(binding *b) {
     return b->call->type.id == TYPE_ARRAY ? bind_as_call(b, "array_reverse", b->call->args) : OK;
 }
 
+static void reverse_bytes(str s, char *to) {
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= s.size; at += sizeof word) {
+        memcpy(&word, s.data + at, sizeof word);
+        word = __builtin_bswap64(word);
+        memcpy(to + s.size - at - sizeof word, &word, sizeof word);
+    }
+    for (; at < s.size; at++)
+        to[s.size - at - 1] = s.data[at];
+}
+
 static status reverse(const invocation *in, const datum *args, datum *out) {
     str s = args[0].bytes;
     char *bytes;
     TRY(allocate_result(in, s.size, out, &bytes));
+    if (in->call->type.id == TYPE_BINARY || KERNELS(in->cx, string_kernels)->all_ascii(&s, 1)) {
+        reverse_bytes(s, bytes);
+        return OK;
+    }
     for (size_t at = 0, end; at < s.size; at = end) {
-        end = in->call->type.id == TYPE_BINARY ? at + 1 : utf8_next(s, at);
+        end = utf8_next(s, at);
         put_bytes(bytes + s.size - end, str_slice(s, at, end));
     }
     return OK;
 }
 
+/* For constant arguments in ASCII: what each byte becomes. */
+typedef struct byte_translation {
+    char becomes[UINT8_MAX + 1];
+    bool is_kept[UINT8_MAX + 1];
+} byte_translation;
+
+static status bind_translate(binding *b) {
+    datum from, to;
+    TRY(bind_known_arg(b, 1, &from));
+    TRY(bind_known_arg(b, 2, &to));
+    if (from.is_null || to.is_null || !KERNELS(b->cx, string_kernels)->all_ascii((str[]){from.bytes, to.bytes}, 2))
+        return OK;
+    byte_translation *table;
+    TRY(ALLOCATE(b->scope, table, 1));
+    for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
+        size_t found = find_bytes(b->cx, from.bytes, 0, (str){&(char){(char)byte}, 1});
+        table->is_kept[byte] = found == NOT_FOUND || found < to.bytes.size;
+        table->becomes[byte] = (char)(found < to.bytes.size ? to.bytes.data[found] : (char)byte);
+    }
+    b->call->detail = table;
+    return OK;
+}
+
+static status translate_bytes(const invocation *in, const byte_translation *table, str s, datum *out) {
+    char *bytes;
+    size_t size = 0;
+    TRY(allocate_result(in, s.size, out, &bytes));
+    for (size_t at = 0; at < s.size; at++) {
+        uint8_t byte = (uint8_t)s.data[at];
+        bytes[size] = table->becomes[byte];
+        size += table->is_kept[byte];
+    }
+    out->bytes.size = size;
+    return OK;
+}
+
 static status translate(const invocation *in, const datum *args, datum *out) {
+    if (in->call->detail) return translate_bytes(in, in->call->detail, args[0].bytes, out);
     str s = args[0].bytes, from = args[1].bytes, to = args[2].bytes;
     text translated = scratch_text(in);
     for (size_t at = 0; at < s.size; at = utf8_next(s, at)) {
@@ -140,6 +193,7 @@ const function string_character_functions[] = {
     {.name = "translate",
      .signature = "(text STRING, from STRING, to STRING) -> STRING",
      .flags = FN_STRICT,
+     .bind = bind_translate,
      .row = translate,
      .doc = "Replaces each character of `from` with its counterpart in `to`, or drops it if it has none.",
      .example = "translate('1.234,5', ',.', '.')",

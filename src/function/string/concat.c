@@ -84,19 +84,42 @@ static status concat_ws_row(const invocation *in, const datum *args, datum *out)
     return finish_result(in, &joined, out);
 }
 
-/* With no arrays and no NULLs, it is a concat with the separator between the parts. */
+/* The same flat strings, but empty in the rows that `absent` marks. */
+static status empty_where(const invocation *in, const vector *strings, const uint8_t *absent, vector *out) {
+    *out = *strings;
+    if (!memchr(absent, 1, in->count)) return OK;
+    TRY(vector_new(&in->cx->scratch, strings->type, in->count, out));
+    const str *values = strings->data;
+    str *restrict results = out->data;
+    for (size_t i = 0; i < in->count; i++)
+        results[i] = (str){values[i].data, values[i].size & ((size_t)absent[i] - 1)};
+    return OK;
+}
+
+/* With no arrays, it is a concat of the values and of separators. Each is empty where it is to be left out. */
 static status concat_ws(const invocation *in, vector *out) {
+    arena *scratch = &in->cx->scratch;
     size_t count = in->call->args.count, width = 0;
+    for (size_t i = 0; i < count; i++)
+        if (in->args[i].type.id == TYPE_ARRAY) return evaluate_rows(in, concat_ws_row, out);
     vector *parts;
-    TRY(ALLOCATE(&in->cx->scratch, parts, 2 * count));
-    for (size_t i = 0; i < count; i++) {
-        const vector *part = &in->args[i];
-        if (part->type.id == TYPE_ARRAY || (part->nulls && memchr(part->nulls, 1, in->count)))
-            return evaluate_rows(in, concat_ws_row, out);
-        if (i > 1) parts[width++] = in->args[0];
-        if (i > 0) parts[width++] = *part;
+    uint8_t *all_absent, *is_unseparated;
+    TRY(ALLOCATE(scratch, parts, 2 * count));
+    TRY(ALLOCATE(scratch, all_absent, in->count));
+    TRY(ALLOCATE(scratch, is_unseparated, in->count));
+    memset(all_absent, 1, in->count);
+    for (size_t i = 1; i < count; i++) {
+        vector value = in->args[i];
+        TRY(vector_allow_nulls(scratch, &value));
+        for (size_t row = 0; row < in->count; row++) {
+            is_unseparated[row] = all_absent[row] | value.nulls[row];
+            all_absent[row] &= value.nulls[row];
+        }
+        if (i > 1) TRY(empty_where(in, in->args, is_unseparated, &parts[width++]));
+        TRY(empty_where(in, &value, value.nulls, &parts[width++]));
     }
-    return concatenate_rows(in, parts, width, out, &(str){0});
+    TRY(concatenate_rows(in, parts, width, out, &(str){0}));
+    return result_add_nulls(scratch, in->args[0].nulls, out);
 }
 
 static status bind_elt(binding *b) {
@@ -162,6 +185,30 @@ static status pad(const invocation *in, const datum *args, datum *out) {
     else
         fill_with(put_bytes(bytes, value), added, padding);
     return OK;
+}
+
+/* Where all is ASCII and the padding is one byte, the result is a concat of the value and part of a run of that byte.
+ */
+static status pad_batch(const invocation *in, vector *out) {
+    enum { LONGEST_RUN = 256 };
+    vector parts[2], *values = &parts[in->call->variant == PAD_LEFT], *runs = &parts[in->call->variant != PAD_LEFT];
+    if (in->args[1].form != FORM_CONSTANT || in->args[2].form != FORM_CONSTANT) return evaluate_rows(in, pad, out);
+    size_t length = (size_t)int64_max(vector_scalar(&in->args[1], 0).integer, 0);
+    str padding = vector_str(&in->args[2], 0);
+    const str *given;
+    TRY(flat_strings(in, 0, &given));
+    if (length > LONGEST_RUN || padding.size != 1 || !KERNELS(in->cx, string_kernels)->all_ascii(given, in->count))
+        return evaluate_rows(in, pad, out);
+    char run[LONGEST_RUN];
+    memset(run, padding.data[0], length);
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, values));
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, runs));
+    for (size_t i = 0; i < in->count; i++) {
+        size_t kept = size_min(given[i].size, length);
+        ((str *)values->data)[i] = (str){given[i].data, kept};
+        ((str *)runs->data)[i] = (str){run, length - kept};
+    }
+    return concatenate_rows(in, parts, COUNT_OF(parts), out, &(str){0});
 }
 
 static status bind_overlay(binding *b) {
@@ -230,19 +277,19 @@ const function string_concat_functions[] = {
      .result = "a  b"},
     {.name = "lpad",
      .signature = "(text STRING|BINARY, length INT, padding STRING|BINARY?) -> STRING or BINARY",
-     .flags = FN_STRICT,
+     .flags = FN_STRICT | FN_ANY_FORM,
      .variant = PAD_LEFT,
      .bind = bind_pad,
-     .row = pad,
+     .batch = pad_batch,
      .doc = "Pads on the left to a length, or cuts to it. The default padding is a space, or a zero byte.",
      .example = "lpad('7', 3, '0')",
      .result = "007"},
     {.name = "rpad",
      .signature = "(text STRING|BINARY, length INT, padding STRING|BINARY?) -> STRING or BINARY",
-     .flags = FN_STRICT,
+     .flags = FN_STRICT | FN_ANY_FORM,
      .variant = PAD_RIGHT,
      .bind = bind_pad,
-     .row = pad,
+     .batch = pad_batch,
      .doc = "Pads on the right to a length, or cuts to it. The default padding is a space, or a zero byte.",
      .example = "rpad('7', 3, '.')",
      .result = "7.."},

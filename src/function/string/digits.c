@@ -12,12 +12,12 @@ number_digits digits_of_number(type t, const datum *value) {
     decimal_number exact = {value->integer, 0};
     if (t.id == TYPE_DECIMAL) exact = (decimal_number){value->decimal, t.scale};
     if (type_is_floating(t)) exact = decimal_of_double(value->real);
-    number_digits number = {.count = decimal_digit_count(exact.unscaled)};
+    char buffer[MAX_DECIMAL_DIGITS + 4], *end = buffer + sizeof buffer;
+    const char *start = decimal_write_whole(end, exact.unscaled) + (exact.unscaled < 0);
+    number_digits number = {.count = end - start};
     number.negative = type_is_floating(t) ? signbit(value->real) : exact.unscaled < 0;
     number.point = number.count - exact.scale;
-    int128 rest = exact.unscaled < 0 ? -exact.unscaled : exact.unscaled;
-    for (int64_t i = number.count; i-- > 0; rest /= 10)
-        number.digits[i] = (char)('0' + rest % 10);
+    memcpy(number.digits, start, (size_t)number.count);
     drop_trailing_zeros(&number);
     return number;
 }
@@ -44,15 +44,16 @@ void digits_round(number_digits *number, int64_t count, rounding mode) {
 }
 
 void digits_write_whole(text *out, const number_digits *number, int64_t fewest, int64_t group) {
-    for (int64_t left = int64_max(number->point, fewest); left > 0; left--) {
-        text_append_char(out, digit_at(number, number->point - left));
-        if (group > 0 && left > 1 && (left - 1) % group == 0) text_append_char(out, ',');
+    int64_t count = int64_max(number->point, fewest);
+    char *next = count > 0 ? text_extend(out, (size_t)(count + (group > 0 ? (count - 1) / group : 0))) : NULL;
+    for (int64_t left = count; next && left > 0; left--) {
+        *next++ = digit_at(number, number->point - left);
+        if (group > 0 && left > 1 && (left - 1) % group == 0) *next++ = ',';
     }
 }
 
 void digits_write_fraction(text *out, const number_digits *number, int64_t count) {
-    int64_t significant = int64_min(count, digits_fraction_count(number));
-    for (int64_t i = 0; i < significant; i++)
-        text_append_char(out, digit_at(number, number->point + i));
-    text_repeat(out, '0', (size_t)(count - significant));
+    char *next = text_extend(out, (size_t)count);
+    for (int64_t i = 0; next && i < count; i++)
+        next[i] = digit_at(number, number->point + i);
 }

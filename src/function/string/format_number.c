@@ -133,6 +133,11 @@ static status bind_format_number(binding *b) {
     return OK;
 }
 
+static bool is_negative(type t, const datum *value) {
+    if (type_is_floating(t)) return signbit(value->real);
+    return t.id == TYPE_DECIMAL ? value->decimal < 0 : value->integer < 0;
+}
+
 static status format_number(const invocation *in, const datum *args, datum *out) {
     type t = in->args[0].type;
     layout form = {.fewest_whole = 1, .group = 3};
@@ -149,7 +154,7 @@ static status format_number(const invocation *in, const datum *args, datum *out)
     out->bytes = STR("NaN");
     if (type_is_floating(t) && isnan(args[0].real)) return OK;
     bool is_infinite = type_is_floating(t) && isinf(args[0].real);
-    bool negative = is_infinite ? args[0].real < 0 : digits_of_number(t, &args[0]).negative;
+    bool negative = is_negative(t, &args[0]);
     text built = scratch_text(in);
     if (negative && !form.has_negative_form) text_append_char(&built, '-');
     write_affix(&built, form.prefix[negative && form.has_negative_form]);

@@ -1,6 +1,6 @@
 #include "function/string/regex.h"
 
-#include "function/string/regex_syntax.h"
+#include "base/pacing.h"
 #include "function/string/string_kernels.h"
 #include "function/string/support.h"
 
@@ -10,6 +10,12 @@
 enum {
     USES_WORTH_JIT = 16, /* of a pattern that comes from a column */
 };
+
+/* The detail of a call whose pattern is constant. */
+typedef struct constant_regex {
+    const pcre2_code *code;
+    regex_summary summary;
+} constant_regex;
 
 struct matcher {
     ctx *cx;
@@ -22,15 +28,17 @@ struct matcher {
     uint32_t group_count;
     pcre2_match_context *limits;
     pcre2_match_data *match;
-    const size_t *offsets;
+    size_t *offsets;
+    str plain;         /* all that a constant pattern matches, if it is no more than a text */
+    bool is_all_valid; /* no subject of the batch needs repair */
     str subject;
-    size_t next;
+    size_t next, attempts;
 };
 
-static status compile(ctx *cx, span at, str pattern, pcre2_code **out) {
-    arena_mark mark = arena_save(&cx->scratch);
+/* The summary is in scratch memory. */
+static status compile(ctx *cx, span at, str pattern, pcre2_code **out, regex_summary *summary) {
     text built = {.scope = &cx->scratch};
-    const char *fault = regex_translate(pattern, &built);
+    const char *fault = regex_translate(pattern, &built, summary);
     PCRE2_UCHAR message[256];
     str translated;
     TRY(text_finish(&built, &translated));
@@ -40,7 +48,6 @@ static status compile(ctx *cx, span at, str pattern, pcre2_code **out) {
         *out = pcre2_compile((PCRE2_SPTR)translated.data, translated.size, PCRE2_UTF, &code, &offset, NULL);
         if (!*out && pcre2_get_error_message(code, message, sizeof message) != 0) fault = (const char *)message;
     }
-    arena_rewind(&cx->scratch, mark);
     if (!fault) return OK;
     return fail(cx, ERR_INVALID_PARAMETER_VALUE__PATTERN, at, "'%.*s' is not a regular expression: %s.",
                 STR_ARGS(pattern), fault);
@@ -51,15 +58,24 @@ static void free_code(void *code) {
 }
 
 static status compile_constant(ctx *cx, arena *scope, const expr *call, str pattern, const void **out) {
+    constant_regex *regex;
     pcre2_code *code = NULL;
-    TRY(compile(cx, call->at, pattern, &code));
+    TRY(NEW(scope, regex, 1));
+    TRY(compile(cx, call->at, pattern, &code, &regex->summary));
+    TRY(arena_defer(scope, free_code, code));
     (void)pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
-    *out = code;
-    return arena_defer(scope, free_code, code);
+    regex->code = code;
+    *out = regex;
+    return str_copy(scope, regex->summary.required, &regex->summary.required);
 }
 
 status bind_regex(binding *b) {
     return bind_prepare(b, 1, compile_constant);
+}
+
+regex_summary regex_summary_of(const expr *call) {
+    const constant_regex *regex = call->detail;
+    return regex ? regex->summary : (regex_summary){0};
 }
 
 static void free_matcher(void *object) {
@@ -93,7 +109,11 @@ status matcher_new(const invocation *in, matcher **out) {
     TRY(allocated(m->limits = pcre2_match_context_create(NULL)));
     pcre2_set_heap_limit(m->limits, MAX_BACKTRACK_KIB);
     *out = m;
-    return in->call->detail ? use_code(m, in->call->detail) : OK;
+    m->is_all_valid =
+        in->args[0].form == FORM_FLAT && KERNELS(m->cx, string_kernels)->all_ascii(in->args[0].data, in->count);
+    const constant_regex *regex = in->call->detail;
+    if (regex && regex->summary.is_plain) m->plain = regex->summary.required;
+    return regex ? use_code(m, regex->code) : OK;
 }
 
 static status use_pattern(matcher *m, str pattern) {
@@ -105,7 +125,9 @@ static status use_pattern(matcher *m, str pattern) {
     m->own_code = NULL;
     m->own_pattern = pattern;
     m->uses = 0;
-    TRY(compile(m->cx, m->call->at, pattern, &m->own_code));
+    arena_mark mark = arena_save(&m->cx->scratch);
+    TRY(compile(m->cx, m->call->at, pattern, &m->own_code, &(regex_summary){0}));
+    arena_rewind(&m->cx->scratch, mark);
     return use_code(m, m->own_code);
 }
 
@@ -113,11 +135,25 @@ status matcher_start(matcher *m, str subject, str pattern) {
     if (!m->call->detail) TRY(use_pattern(m, pattern));
     m->next = 0;
     m->subject = subject.size ? subject : STR("");
-    if (KERNELS(m->cx, string_kernels)->all_ascii(&subject, 1)) return OK;
+    if (m->is_all_valid || KERNELS(m->cx, string_kernels)->all_ascii(&subject, 1)) return OK;
     return utf8_repair(&m->cx->scratch, subject, &m->subject);
 }
 
+static bool find_plain(matcher *m) {
+    size_t at = find_bytes(m->cx, m->subject, m->next, m->plain);
+    if (at == NOT_FOUND) return false;
+    m->offsets[0] = at;
+    m->next = m->offsets[1] = at + m->plain.size;
+    return true;
+}
+
 status matcher_next(matcher *m, bool *found) {
+    enum { MATCHES_BETWEEN_CHECKS = 4 }; /* one may backtrack for many milliseconds */
+    if (m->plain.size) {
+        *found = find_plain(m);
+        return check_interrupt_at(m->cx, m->attempts++);
+    }
+    if (++m->attempts % MATCHES_BETWEEN_CHECKS == 0) TRY(check_interrupt(m->cx));
     str s = m->subject;
     *found = false;
     if (m->next > s.size) return OK;

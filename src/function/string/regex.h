@@ -2,9 +2,13 @@
 #pragma once
 
 #include "function/function.h"
+#include "function/string/regex_syntax.h"
 
 /* Compiles the pattern once, if it is constant. */
 MUST_USE status bind_regex(binding *b);
+
+/* Says nothing of a pattern that is not constant. */
+regex_summary regex_summary_of(const expr *call);
 
 /* One worker's walk through the matches in one string after another. */
 typedef struct matcher matcher;

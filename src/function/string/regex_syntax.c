@@ -25,6 +25,11 @@ typedef struct translator {
     unsigned flags;
     bool quoting; /* between \Q and \E */
     const char *fault;
+
+    /* Of plain ASCII characters outside any group: those just read, and the longest run of them so far. */
+    text run;
+    str longest_run;
+    bool has_alternatives, is_plain;
 } translator;
 
 /* The inside of a bracketed class, as it is by default and under the U flag. */
@@ -300,8 +305,27 @@ static void write_back_reference(translator *t, text *out) {
     text_format(out, "\\g{%zu})", group);
 }
 
+/* `spared` is how many of the run's last characters an operator may make optional. */
+static void end_run(translator *t, size_t spared) {
+    size_t size = t->run.size - size_min(t->run.size, spared);
+    if (size > t->longest_run.size) {
+        t->longest_run = (str){t->run.data, size};
+        t->run = (text){.scope = t->run.scope};
+    }
+    t->run.size = 0;
+}
+
+static void extend_run(translator *t, int32_t character) {
+    bool is_plain = t->depth == 0 && character >= 0 && character < 0x80 && !(t->flags & IGNORE_CASE);
+    t->is_plain &= is_plain;
+    if (is_plain) text_append_char(&t->run, (char)character);
+    t->is_plain &= !t->run.failed;
+    if (!is_plain) end_run(t, 0);
+}
+
 static void write_atom(translator *t, text *out) {
     int32_t character = take_literal(t);
+    extend_run(t, character);
     if (character != NOT_A_CHARACTER) {
         bool has_two_cases = character < 0x80 && ascii_is_letter((char)character) && folds_ascii(t);
         if (has_two_cases)
@@ -379,6 +403,9 @@ static void write_group(translator *t, text *out) {
 }
 
 static void write_operator(translator *t, text *out, char symbol) {
+    t->is_plain = false;
+    t->has_alternatives |= symbol == '|' && t->depth == 0;
+    end_run(t, 1);
     switch (symbol) {
     case '(': write_group(t, out); break;
     case '[': write_class(t, out); break;
@@ -409,9 +436,13 @@ static void write_sequence(translator *t, text *out) {
     }
 }
 
-const char *regex_translate(str java_pattern, text *out) {
-    translator t = {.source = java_pattern};
+const char *regex_translate(str java_pattern, text *out, regex_summary *summary) {
+    translator t = {.source = java_pattern, .run.scope = out->scope, .is_plain = true};
     write_sequence(&t, out);
     if (t.at < t.source.size) set_fault(&t, "a closing parenthesis has no partner");
+    end_run(&t, 0);
+    bool is_anchored = java_pattern.size > 0 && java_pattern.data[0] == '^'; /* so a mismatch shows at once anyway */
+    *summary = (regex_summary){t.has_alternatives || is_anchored ? (str){0} : t.longest_run,
+                               t.is_plain && t.longest_run.size > 0};
     return t.fault;
 }

@@ -1,6 +1,8 @@
 /* regexp_functions.c: the functions that take a regular expression. Their `row` finds a matcher as the call's detail.
  */
+#include "function/collection/list.h"
 #include "function/string/regex.h"
+#include "function/string/string_kernels.h"
 #include "function/string/support.h"
 
 static status match_rows(const invocation *in, vector *out) {
@@ -13,6 +15,37 @@ static matcher *matcher_of(const invocation *in) {
     return (matcher *)in->call->detail;
 }
 
+/* Appends the elements of one row's array. */
+typedef status (*element_finder)(const invocation *in, matcher *m, size_t row, str_list *elements);
+
+static status collect_arrays(const invocation *in, element_finder find, vector *out) {
+    str_list elements = {.capacity = 4 * in->count};
+    matcher *m;
+    TRY(matcher_new(in, &m));
+    TRY(ALLOCATE(&in->cx->scratch, elements.items, elements.capacity));
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+    for (size_t row = 0; row < in->count; row++) {
+        size_t start = elements.count;
+        if (!invocation_skips(in, row)) TRY(find(in, m, row, &elements));
+        if (elements.count > MAX_ARRAY_ELEMENTS) return fail_too_many_elements(in->cx, in->call->at);
+        ((list_range *)out->data)[row] = (list_range){(uint32_t)start, (uint32_t)(elements.count - start)};
+    }
+    out->children->data = elements.items;
+    out->children->count = elements.count;
+    return OK;
+}
+
+static inline status add_element(const invocation *in, str_list *elements, str next) {
+    if (elements->count == elements->capacity) return PUSH(&in->cx->scratch, elements, next);
+    elements->items[elements->count++] = next;
+    return OK;
+}
+
+static int32_t int_argument(const invocation *in, size_t index, size_t row) {
+    const vector *values = &in->args[index];
+    return ((const int32_t *)values->data)[values->form == FORM_CONSTANT ? 0 : row];
+}
+
 static status first_match(matcher *m, str subject, str pattern, bool *found) {
     TRY(matcher_start(m, subject, pattern));
     return matcher_next(m, found);
@@ -23,15 +56,23 @@ static status bind_rlike(binding *b) {
     return bind_regex(b);
 }
 
+/* A kernel picks the rows that have the text which every match must contain. Only they are matched. */
 static status rlike(const invocation *in, vector *out) {
+    enum { SHORTEST_WORTH_SEEKING = 3 };
+    regex_summary summary = regex_summary_of(in->call);
+    const str *values;
+    TRY(flat_strings(in, 0, &values));
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+    uint8_t *results = memset(out->data, 1, in->count);
+    if (summary.is_plain || summary.required.size >= SHORTEST_WORTH_SEEKING)
+        KERNELS(in->cx, string_kernels)->contains(values, in->count, summary.required, results);
+    if (summary.is_plain) return OK;
     matcher *m;
     TRY(matcher_new(in, &m));
-    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
     for (size_t i = 0; i < in->count; i++) {
         bool found = false;
-        if (!invocation_skips(in, i))
-            TRY(first_match(m, vector_str(&in->args[0], i), vector_str(&in->args[1], i), &found));
-        ((uint8_t *)out->data)[i] = found;
+        if (results[i] && !invocation_skips(in, i)) TRY(first_match(m, values[i], vector_str(&in->args[1], i), &found));
+        results[i] = found;
     }
     return OK;
 }
@@ -41,34 +82,36 @@ static status bind_extract(binding *b) {
     return bind_regex(b);
 }
 
-static status extract_group(const invocation *in, int64_t group, datum *out) {
-    size_t count = matcher_group_count(matcher_of(in));
+static status extract_group(const invocation *in, const matcher *m, int64_t group, str *out) {
+    size_t count = matcher_group_count(m);
     if (group < 0 || group > (int64_t)count)
         return fail(in->cx, ERR_INVALID_PARAMETER_VALUE__REGEX_GROUP_INDEX, in->call->at,
                     "The pattern has %zu groups, so there is no group %d. Group 0 is the whole match.", count,
                     (int)group);
-    out->bytes = matcher_group(matcher_of(in), (size_t)group);
+    *out = matcher_group(m, (size_t)group);
     return OK;
 }
 
 static status regexp_extract(const invocation *in, const datum *args, datum *out) {
     bool found;
     TRY(first_match(matcher_of(in), args[0].bytes, args[1].bytes, &found));
-    return found ? extract_group(in, args[2].integer, out) : OK;
+    return found ? extract_group(in, matcher_of(in), args[2].integer, &out->bytes) : OK;
 }
 
-static status regexp_extract_all(const invocation *in, const datum *args, datum *out) {
-    datum_list groups = {0};
+static status find_groups(const invocation *in, matcher *m, size_t row, str_list *groups) {
     bool found;
-    TRY(first_match(matcher_of(in), args[0].bytes, args[1].bytes, &found));
+    TRY(first_match(m, vector_str(&in->args[0], row), vector_str(&in->args[1], row), &found));
     while (found) {
-        datum group = {0};
-        TRY(extract_group(in, args[2].integer, &group));
-        TRY(PUSH(&in->cx->scratch, &groups, group));
-        TRY(matcher_next(matcher_of(in), &found));
+        str group = {0};
+        TRY(extract_group(in, m, int_argument(in, 2, row), &group));
+        TRY(add_element(in, groups, group));
+        TRY(matcher_next(m, &found));
     }
-    *out = (datum){.items = groups.items, .count = groups.count};
     return OK;
+}
+
+static status regexp_extract_all(const invocation *in, vector *out) {
+    return collect_arrays(in, find_groups, out);
 }
 
 static status regexp_count(const invocation *in, const datum *args, datum *out) {
@@ -178,24 +221,26 @@ static status bind_split(binding *b) {
     return bind_regex(b);
 }
 
-static status split(const invocation *in, const datum *args, datum *out) {
-    matcher *m = matcher_of(in);
-    bool found, by_character = args[1].bytes.size == 0;
-    TRY(first_match(m, args[0].bytes, args[1].bytes, &found));
+static status find_parts(const invocation *in, matcher *m, size_t row, str_list *parts) {
+    str pattern = vector_str(&in->args[1], row);
+    int32_t limit = int_argument(in, 2, row);
+    bool found, by_character = pattern.size == 0;
+    TRY(first_match(m, vector_str(&in->args[0], row), pattern, &found));
     str s = matcher_subject(m);
-    size_t limit = args[2].integer > 0 ? (size_t)args[2].integer : SIZE_MAX, done = 0;
-    datum_list parts = {0};
-    while (found && parts.count + 1 < limit) {
+    size_t last = limit > 0 ? parts->count + (size_t)limit - 1 : SIZE_MAX, done = 0;
+    while (found && parts->count < last) {
         size_t start = matcher_match_start(m), end = matcher_match_end(m);
         if (end > 0 && !(by_character && end == s.size)) {
-            TRY(PUSH(&in->cx->scratch, &parts, (datum){.bytes = str_slice(s, done, start)}));
+            TRY(add_element(in, parts, str_slice(s, done, start)));
             done = end;
         }
         TRY(matcher_next(m, &found));
     }
-    TRY(PUSH(&in->cx->scratch, &parts, (datum){.bytes = str_slice(s, done, s.size)}));
-    *out = (datum){.items = parts.items, .count = parts.count};
-    return OK;
+    return add_element(in, parts, str_slice(s, done, s.size));
+}
+
+static status split(const invocation *in, vector *out) {
+    return collect_arrays(in, find_parts, out);
 }
 
 const function regexp_functions[] = {
@@ -236,8 +281,7 @@ const function regexp_functions[] = {
      .signature = "(text STRING, pattern STRING, group INT?) -> ARRAY<STRING>",
      .flags = FN_STRICT | FN_ANY_FORM,
      .bind = bind_extract,
-     .row = regexp_extract_all,
-     .batch = match_rows,
+     .batch = regexp_extract_all,
      .doc = "A group of every match, by default group 1.",
      .example = "regexp_extract_all('a1 b22', '([0-9]+)')",
      .result = "[1, 22]"},
@@ -281,8 +325,7 @@ const function regexp_functions[] = {
      .signature = "(text STRING, pattern STRING, limit INT?) -> ARRAY<STRING>",
      .flags = FN_STRICT | FN_ANY_FORM,
      .bind = bind_split,
-     .row = split,
-     .batch = match_rows,
+     .batch = split,
      .doc = "The parts between matches: at most `limit` of them, if that is positive.",
      .example = "split('a, b,c', ', *')",
      .result = "[a, b, c]"},

@@ -82,16 +82,17 @@ static status bind_replace(binding *b) {
 }
 
 static status replace(const invocation *in, const datum *args, datum *out) {
-    str s = args[0].bytes, old = args[1].bytes, new = args[2].bytes;
+    str s = args[0].bytes, old = args[1].bytes, replacement = args[2].bytes;
     size_t first = old.size ? find_bytes(in->cx, s, 0, old) : NOT_FOUND, room = s.size, done = 0;
     out->bytes = s;
     if (first == NOT_FOUND) return OK;
-    for (size_t at = first; new.size > old.size &&at != NOT_FOUND; at = find_bytes(in->cx, s, at + old.size, old))
-        room += new.size - old.size;
+    for (size_t at = first; replacement.size > old.size && at != NOT_FOUND;
+         at = find_bytes(in->cx, s, at + old.size, old))
+        room += replacement.size - old.size;
     char *next;
     TRY(allocate_result(in, room, out, &next));
     for (size_t at = first; at != NOT_FOUND; at = find_bytes(in->cx, s, done, old)) {
-        next = put_bytes(put_bytes(next, str_slice(s, done, at)), new);
+        next = put_bytes(put_bytes(next, str_slice(s, done, at)), replacement);
         done = at + old.size;
     }
     next = put_bytes(next, str_slice(s, done, s.size));

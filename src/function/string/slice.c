@@ -20,18 +20,21 @@ static status length(const invocation *in, vector *out) {
             results[i] = (int32_t)(values[i].size * per_byte);
         return OK;
     }
-    for (size_t i = 0; i < count; i++)
-        results[i] = (int32_t)utf8_length(values[i]);
+    KERNELS(in->cx, string_kernels)->lengths(values, count, results);
     return OK;
 }
 
-str substring_of(str s, int64_t position, int64_t length, bool by_bytes) {
+static inline str cut_substring(str s, int64_t position, int64_t length, bool by_bytes) {
     int64_t start = position - (position > 0);
     if (position < 0) start += (int64_t)(by_bytes ? s.size : utf8_length(s));
     size_t skipped = (size_t)int64_max(start, 0), kept = (size_t)int64_max(length + int64_min(start, 0), 0);
     if (by_bytes) return str_slice(s, size_min(skipped, s.size), size_min(skipped + kept, s.size));
     size_t first = utf8_skip(s, 0, skipped);
     return str_slice(s, first, utf8_skip(s, first, kept));
+}
+
+str substring_of(str s, int64_t position, int64_t length, bool by_bytes) {
+    return cut_substring(s, position, length, by_bytes);
 }
 
 static status bind_substring(binding *b) {
@@ -46,7 +49,7 @@ static status substring(const invocation *in, vector *out) {
     str *restrict results = out->data;
     bool by_bytes = is_bytewise(in);
     for (size_t i = 0, count = in->count; i < count; i++)
-        results[i] = substring_of(values[i], positions[i], lengths[i], by_bytes);
+        results[i] = cut_substring(values[i], positions[i], lengths[i], by_bytes);
     return OK;
 }
 
@@ -59,7 +62,7 @@ static status take_end(const invocation *in, vector *out) {
     str *restrict results = out->data;
     bool by_bytes = is_bytewise(in), at_start = in->call->variant == AT_START;
     for (size_t i = 0, count = in->count; i < count; i++)
-        results[i] = substring_of(values[i], at_start ? 1 : -(int64_t)lengths[i], lengths[i], by_bytes);
+        results[i] = cut_substring(values[i], at_start ? 1 : -(int64_t)lengths[i], lengths[i], by_bytes);
     return OK;
 }
 

@@ -1,6 +1,7 @@
 /* string_kernels.c: most strings are short and of uneven length, so what costs is the mispredicted branch.
  * AVX-512's masked loads handle a string of up to 64 bytes with none; other builds use overlapping words. */
 #include "function/string/string_kernels.h"
+#include "value/utf8.h"
 
 #if defined(__SSE2__)
 #include <immintrin.h>
@@ -43,9 +44,27 @@ static inline uint64_t positions_of(const char *bytes, size_t count, char wanted
     return _mm512_mask_cmpeq_epi8_mask(lanes, _mm512_maskz_loadu_epi8(lanes, bytes), _mm512_set1_epi8(wanted));
 }
 
+static inline uint64_t bytes_from(__m512i bytes, uint8_t least) {
+    return _mm512_cmpge_epu8_mask(bytes, _mm512_set1_epi8((char)least));
+}
+
+/* Where each first byte has just the continuation bytes that it announces, the characters are all the other bytes. */
+static inline size_t character_count(str s) {
+    if (s.size > BLOCK - 3) return utf8_length(s);
+    __m512i bytes = _mm512_maskz_loadu_epi8(first_lanes(s.size), s.data);
+    uint64_t high = _mm512_movepi8_mask(bytes), from_c0 = bytes_from(bytes, 0xC0), continuing = high & ~from_c0;
+    uint64_t first = bytes_from(bytes, 0xC2) & ~bytes_from(bytes, 0xF5);
+    uint64_t announced = first << 1 | (first & bytes_from(bytes, 0xE0)) << 2 | (first & bytes_from(bytes, 0xF0)) << 3;
+    return announced == continuing ? s.size - (size_t)__builtin_popcountll(continuing) : utf8_length(s);
+}
+
 #else
 
 enum { BLOCK = 16 };
+
+static inline size_t character_count(str s) {
+    return utf8_length(s);
+}
 
 static inline uint64_t load_word(const char *bytes) {
     uint64_t word;
@@ -148,4 +167,10 @@ static void flip_case(char *bytes, size_t size, char first) {
         bytes[i] = (char)(bytes[i] ^ ((uint8_t)(bytes[i] - first) < 26 ? 0x20 : 0));
 }
 
-const string_kernels ISA(string_kernels) = {all_ascii, find, contains, positions, has_affix, append, flip_case};
+static void lengths(const str *values, size_t count, int32_t *results) {
+    for (size_t i = 0; i < count; i++)
+        results[i] = (int32_t)character_count(values[i]);
+}
+
+const string_kernels ISA(string_kernels) = {all_ascii, lengths,   find,   contains,
+                                            positions, has_affix, append, flip_case};

@@ -6,7 +6,8 @@
 
 typedef struct string_kernels {
     bool (*all_ascii)(const str *values, size_t count);
-    size_t (*find)(str haystack, str needle); /* SIZE_MAX if it is absent */
+    void (*lengths)(const str *values, size_t count, int32_t *results); /* in characters */
+    size_t (*find)(str haystack, str needle);                           /* SIZE_MAX if it is absent */
     void (*contains)(const str *values, size_t count, str needle, uint8_t *results);
     void (*positions)(const str *values, const str *needles, size_t count, int32_t *results); /* from 1, or 0 */
     void (*has_affix)(const str *values, size_t count, str affix, bool at_end, uint8_t *results);

@@ -41,10 +41,9 @@ status flat_strings(const invocation *in, size_t index, const str **out) {
     return OK;
 }
 
-status check_result_size(const invocation *in, size_t size) {
-    if (size <= MAX_VALUE_BYTES) return OK;
-    return fail(in->cx, ERR_LIMIT_EXCEEDED, in->call->at, "The result of %s would be longer than %d bytes.",
-                in->call->function->name, MAX_VALUE_BYTES);
+status fail_long_string(ctx *cx, const expr *call) {
+    return fail(cx, ERR_LIMIT_EXCEEDED, call->at, "The result of %s would be longer than %d bytes.",
+                call->function->name, MAX_VALUE_BYTES);
 }
 
 status allocate_result(const invocation *in, size_t size, datum *out, char **bytes) {

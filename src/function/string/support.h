@@ -21,8 +21,12 @@ static inline text scratch_text(const invocation *in) {
     return (text){.scope = &in->cx->scratch};
 }
 
+MUST_USE status fail_long_string(ctx *cx, const expr *call);
+
 /* These refuse a result of more than MAX_VALUE_BYTES. */
-MUST_USE status check_result_size(const invocation *in, size_t size);
+MUST_USE static inline status check_result_size(const invocation *in, size_t size) {
+    return size <= MAX_VALUE_BYTES ? OK : fail_long_string(in->cx, in->call);
+}
 MUST_USE status allocate_result(const invocation *in, size_t size, datum *out, char **bytes);
 MUST_USE status finish_result(const invocation *in, text *built, datum *out);
 

@@ -114,7 +114,14 @@ static status parse_row(const invocation *in, const datum *args, datum *out) {
     return give_parsed(in, instant, out);
 }
 
+/* As give_parsed does, this cuts toward zero. */
+static status seconds_of_timestamps(const invocation *in, vector *out) {
+    calculation c = {in};
+    return lanes_finish(&c, lanes_divide_toward_zero(&c, lanes_of_arg(&c, 0), ticks_per_second(arg_type(in, 0))), out);
+}
+
 static status parse_batch(const invocation *in, vector *out) {
+    if (type_is_timestamp(arg_type(in, 0)) && in->call->type.id == TYPE_BIGINT) return seconds_of_timestamps(in, out);
     if (arg_type(in, 0).id != TYPE_STRING || !in->call->detail) return evaluate_rows(in, parse_row, out);
     type read_as = parsed_type(in);
     zone_cursor clock = clock_for(read_as, in->call->zone);
