@@ -56,7 +56,8 @@ typedef struct dataflow_output {
 
 typedef struct dataflow_options {
     output_mode mode;
-    bool real_time; /* each partition has a watermark of its own; otherwise each input has one, as in Spark */
+    bool real_time;   /* each partition has a watermark of its own; otherwise each input has one, as in Spark */
+    bool can_restart; /* its state is saved, so the end of the input may not be the last of it */
 } dataflow_options;
 
 typedef struct operator_report {

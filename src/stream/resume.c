@@ -108,7 +108,8 @@ static status resume(ctx *cx, stream_query *self) {
 status query_open(ctx *cx, stream_query *self) {
     arena *scopes;
     TRY(arena_children(&self->work, 2, &scopes));
-    dataflow_options options = {self->options.mode, self->options.trigger == TRIGGER_REAL_TIME};
+    dataflow_options options = {self->options.mode, self->options.trigger == TRIGGER_REAL_TIME,
+                                self->options.checkpoint.size > 0};
     TRY(dataflow_create(cx, &scopes[1], self->root, options, &self->flow));
     TRY(dataflow_signature(&self->work, self->flow, &self->signature));
     TRY(NEW(&self->work, self->figures.late_before, self->flow->operators.count));

@@ -150,6 +150,29 @@ def test_a_quote_after_a_restart_may_be_older_than_those_before_the_end(live, tm
     assert second.push("t", 102) == [(100,)]
 
 
+def test_quotes_that_wait_at_the_end_are_all_there_after_a_restart(live, tmp_path):
+    sql = f"SELECT q.v FROM {T} ASOF JOIN {STREAM.format('q', 10)} MATCH_CONDITION (t.ts >= q.ts) ON t.k = q.k"
+    first = live(sql, checkpoint=tmp_path)
+    first.push("q", 50, 100, 105)
+    for feed in first.feeds.values():
+        feed.close()
+    first.query.await_termination()
+    second = live(sql, checkpoint=tmp_path)
+    assert second.push("t", 99, 102, 106) == []
+    assert sorted(second.push("q", ("b", 200))) == [(50,), (100,), (105,)]
+
+
+def test_a_trade_whose_quote_was_dropped_before_a_restart_is_late(live, tmp_path):
+    sql = f"SELECT q.v FROM {T} LEFT ASOF JOIN {STREAM.format('q', 10)} MATCH_CONDITION (t.ts >= q.ts) ON t.k = q.k"
+    first = live(sql, checkpoint=tmp_path)
+    first.feeds["t"].close()
+    first.push("q", 50, 60, 100)
+    first.feeds["q"].close()
+    first.query.await_termination()
+    second = live(sql, checkpoint=tmp_path)
+    assert second.push("t", 55, 95) + second.push("q", ("b", 200)) == [(60,)]
+
+
 def test_garbage_is_freed_after_a_restart_with_few_keys(live, tmp_path):
     sql = f"SELECT lag(v) OVER (PARTITION BY k ORDER BY ts) FROM {T}"
     first = live(sql, checkpoint=tmp_path)

@@ -64,7 +64,7 @@ MUST_USE status join_one_slice(const operator_step *in, const stream_asof *op, c
 MUST_USE status history_find_candidates(const operator_step *in, const stream_asof *op, const asof_side *left,
                                         id_list met, held_rows *out);
 MUST_USE status history_add(const operator_step *in, const stream_asof *op, const asof_side *right, id_list met);
-MUST_USE status history_trim(const operator_step *in, const stream_asof *op, id_list met);
+MUST_USE status history_trim(const operator_step *in, stream_asof *op, id_list met);
 
 /* asof_parking.c. The first takes back the rows that are due, and all those of `changed` keys. */
 MUST_USE status unpark_rows(const operator_step *in, const stream_asof *op, id_list changed, id_list *met,

@@ -3,9 +3,11 @@
 #include "stream/operator/asof.h"
 #include "stream/operator/time_kernels.h"
 
-/* Every left row that is yet to be tried for the first time is later than this. */
+/* Every left row that is yet to be tried for the first time is later than this, even after a restart. */
 static int64_t floor_of(const stream_asof *op) {
-    return int64_min(op->base.inputs[LEFT_INPUT].watermark, op->base.inputs[RIGHT_INPUT].watermark);
+    const operator_input *inputs = op->base.inputs;
+    int64_t floor = int64_min(inputs[LEFT_INPUT].watermark, inputs[RIGHT_INPUT].watermark);
+    return floor == FINAL_WATERMARK ? inputs[LEFT_INPUT].resumed : floor;
 }
 
 /* Of a key's right rows through this time, only the last can still match. */
@@ -117,7 +119,7 @@ static status sift_batches(ctx *cx, void *argument, size_t task) {
  * memory, so a steady join makes no garbage and stays in cache. */
 static status extend_history(arena *scope, const stream_asof *op, held_rows *history, int64_t time, datum **out) {
     bool is_last = history->count > 0 && history->items[history->count - 1].rank <= time;
-    if (is_last && time <= superseded_through(op) && floor_of(op) != FINAL_WATERMARK) {
+    if (is_last && time <= superseded_through(op)) {
         history->count = 1;
         history->items[0].rank = time;
         *out = history->items[0].values;
@@ -193,7 +195,7 @@ static status list_other_rows(ctx *cx, arena *scope, const sifter *job, size_t t
 }
 
 status history_add(const operator_step *in, const stream_asof *op, const asof_side *right, id_list met) {
-    if (right->batches.count == 0) return OK;
+    if (right->batches.count == 0 || floor_of(op) == FINAL_WATERMARK) return OK;
     size_t task_count = is_worth_threads(in->cx, right->keyed.batches) ? in->cx->settings->threads : 1;
     sifter job = {op, right, met.count, divide_up(right->batches.count, task_count), .arenas = in->scope};
     if (task_count > 1) TRY(arena_children(in->scope, task_count, &job.arenas));
@@ -228,9 +230,11 @@ static status trim_key(ctx *cx, const stream_asof *op, uint32_t id, int64_t floo
     return OK;
 }
 
-status history_trim(const operator_step *in, const stream_asof *op, id_list met) {
-    /* History outlives the end of the input, which a restart may take up again. */
-    int64_t floor = floor_of(op) == FINAL_WATERMARK ? NO_WATERMARK : floor_of(op);
+status history_trim(const operator_step *in, stream_asof *op, id_list met) {
+    int64_t floor = floor_of(op);
+    if (floor == FINAL_WATERMARK) return OK;
+    /* Where the right side outlasts the left, left rows whose matches may be gone must be late after a restart. */
+    op->base.inputs[LEFT_INPUT].resumed = int64_max(op->base.inputs[LEFT_INPUT].resumed, floor);
     for (size_t i = 0; i < met.count; i++)
         TRY(trim_key(in->cx, op, met.items[i], floor));
     for (uint32_t id; keyed_take_due(op->base.keyed, HISTORY_SHRINKS, floor, &id);)

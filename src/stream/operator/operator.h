@@ -33,6 +33,10 @@ typedef struct operator_input {
     /* Set for each step. */
     timed_batch_list batches; /* in order of arrival */
     int64_t watermark;        /* no later step has rows at or below this */
+
+    /* The watermark that a restart goes on from: the last one before the input ended, unless the operator raises it.
+     * Final if there can be no restart. */
+    int64_t resumed;
 } operator_input;
 
 typedef struct operator_step {

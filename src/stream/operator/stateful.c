@@ -14,7 +14,6 @@ enum {
 typedef struct stateful_node {
     graph_node base;
     int64_t acted_on[2]; /* for each input: the watermark of the last step, which judges this one's rows */
-    int64_t resumed[2];  /* the last of those before the input ended: where a restart goes on from */
     atomic_size_t late_rows;
 } stateful_node;
 
@@ -127,7 +126,8 @@ static status take_input(const operator_step *in, stateful_node *node, size_t in
     settle_node(below);
     int64_t watermark = int64_max(job.late_limit, shift_watermark(below->watermark, -job.input->lag));
     job.input->watermark = node->acted_on[index] = watermark;
-    if (watermark != FINAL_WATERMARK) node->resumed[index] = watermark;
+    if (watermark != FINAL_WATERMARK || !node->base.owner->options.can_restart)
+        job.input->resumed = int64_max(job.input->resumed, watermark);
     op->watermark = int64_min(op->watermark, watermark);
     return OK;
 }
@@ -165,8 +165,10 @@ static void settle_stateful(graph_node *self) {
 
 static void archive_stateful(archive *a, graph_node *self) {
     stateful_node *node = (stateful_node *)self;
-    ARCHIVE(a, node->resumed);
-    if (a->loads_into) memcpy(node->acted_on, node->resumed, sizeof node->resumed);
+    for (size_t i = 0; i < COUNT_OF(node->acted_on); i++) {
+        ARCHIVE(a, self->stateful->inputs[i].resumed);
+        if (a->loads_into) node->acted_on[i] = self->stateful->inputs[i].resumed;
+    }
     if (self->stateful->methods->archive) self->stateful->methods->archive(a, self->stateful);
 }
 
@@ -180,7 +182,7 @@ status stateful_node_create(const graph_node *start, stream_operator *stateful, 
     node->base.stateful = stateful;
     node->base.keeps_lanes = false;
     for (size_t i = 0; i < COUNT_OF(node->acted_on); i++)
-        node->acted_on[i] = node->resumed[i] = NO_WATERMARK;
+        node->acted_on[i] = stateful->inputs[i].resumed = NO_WATERMARK;
     *out = &node->base;
     return PUSH(owner->scope, &owner->base.operators, (operator_report){.name = stateful->methods->name});
 }
