@@ -9,36 +9,29 @@ typedef struct reader {
     clause_kind place;
 } reader;
 
-static status add_group_key(binder *b, plan *node, expr *key, column *out) {
-    *out = new_column(b->cx, key->name, key->type);
-    TRY(PUSH(b->scope, &node->keys, key));
-    TRY(PUSH(b->scope, &node->key_columns, *out));
-    return PUSH(b->scope, &node->columns, *out);
-}
-
 static bool leaves_out(const grouping *groups, size_t set, size_t key) {
     return groups->sets.items[set] >> (groups->keys.count - 1 - key) & 1;
 }
 
 /* A row for each set: whether it has each key, then its bits, then its number, which tells equal sets apart. */
 static status plan_sets(binder *b, const grouping *groups, plan **out) {
-    TRY(plan_new(b->scope, PLAN_VALUES, NULL, NULL, out));
-    plan *sets = *out;
     size_t key_count = groups->keys.count;
-    sets->limit = groups->sets.count;
+    field_list fields = {0};
     for (size_t i = 0; i < key_count + 2; i++)
-        TRY(PUSH(b->scope, &sets->made,
-                 new_column(b->cx, STR("set"), type_of(i < key_count ? TYPE_BOOLEAN : TYPE_BIGINT))));
-    for (size_t set = 0; set < groups->sets.count; set++) {
-        for (size_t i = 0; i < sets->made.count; i++) {
-            uint64_t number = i == key_count ? groups->sets.items[set] : set;
-            expr *cell;
-            TRY(literal_integer(b, sets->made.items[i].type.id,
-                                i < key_count ? !leaves_out(groups, set, i) : (int64_t)number, &cell));
-            TRY(PUSH(b->scope, &sets->exprs, cell));
-        }
+        TRY(PUSH(b->scope, &fields, (field){STR("set"), type_of(i < key_count ? TYPE_BOOLEAN : TYPE_BIGINT)}));
+    TRY(plan_values(b->cx, b->scope, fields, out));
+    expr *has_key[2], *bits, *number;
+    TRY(literal_integer(b, TYPE_BOOLEAN, false, &has_key[false]));
+    TRY(literal_integer(b, TYPE_BOOLEAN, true, &has_key[true]));
+    for (size_t set = 0; set < groups->sets.count; set++, (*out)->limit++) {
+        for (size_t key = 0; key < key_count; key++)
+            TRY(PUSH(b->scope, &(*out)->exprs, has_key[!leaves_out(groups, set, key)]));
+        TRY(literal_integer(b, TYPE_BIGINT, (int64_t)groups->sets.items[set], &bits));
+        TRY(literal_integer(b, TYPE_BIGINT, (int64_t)set, &number));
+        TRY(PUSH(b->scope, &(*out)->exprs, bits));
+        TRY(PUSH(b->scope, &(*out)->exprs, number));
     }
-    return columns_append(b->scope, &sets->columns, sets->made);
+    return OK;
 }
 
 status plan_groups(binder *b, grouping *groups, plan **node) {
@@ -51,71 +44,18 @@ status plan_groups(binder *b, grouping *groups, plan **node) {
         TRY(column_references(b->cx, b->scope, sets->columns, &of_set));
         TRY(plan_join(b->scope, JOIN_INNER, node, sets));
     }
-    TRY(plan_new(b->scope, PLAN_AGGREGATE, *node, NULL, node));
+    TRY(plan_aggregate(b->scope, node));
     groups->node = *node;
-    groups->node->columns.count = 0;
+    TRY(index_exprs(b->scope, groups->keys, &groups->key_index));
     column added;
     for (size_t i = 0; i < key_count; i++) {
         expr *key = groups->keys.items[i];
         if (has_sets) TRY(expr_call(b->cx, b->scope, "case", key->at, &key, of_set.items[i], key));
-        TRY(add_group_key(b, groups->node, key, &added));
+        TRY(plan_group_by(b->cx, b->scope, groups->node, key, &added));
     }
     if (!has_sets) return OK;
-    TRY(add_group_key(b, groups->node, of_set.items[key_count], &groups->set_bits));
-    return add_group_key(b, groups->node, of_set.items[key_count + 1], &added);
-}
-
-static bool commutes(const expr *e) {
-    static const char *const names[] = {"+", "*", "and", "or", "&", "|", "^", "=", "<=>", "greatest", "least"};
-    for (size_t i = 0; i < COUNT_OF(names) && e->args.count == 2; i++)
-        if (expr_calls(e, names[i])) return true;
-    return false;
-}
-
-enum { MOST_COMPARED_OPERANDS = 16 };
-
-typedef struct operand_run {
-    const expr *items[MOST_COMPARED_OPERANDS];
-    size_t count;
-} operand_run;
-
-static bool continues_run(const expr *whole, const expr *operand) {
-    return operand->function == whole->function && commutes(operand) && type_equal(operand->type, whole->type) &&
-           !expr_calls(whole, "=") && !expr_calls(whole, "<=>");
-}
-
-/* The operands of a + b + c, however it is parenthesised. What does not fit stays as it is nested. */
-static operand_run operands_of(const expr *e) {
-    operand_run run = {{e->args.items[0], e->args.items[1]}, 2};
-    for (size_t i = 0; i < run.count; i++) {
-        while (run.count < MOST_COMPARED_OPERANDS && continues_run(e, run.items[i])) {
-            run.items[run.count++] = run.items[i]->args.items[1];
-            run.items[i] = run.items[i]->args.items[0];
-        }
-    }
-    return run;
-}
-
-/* Equal, or equal but for the order of operands, as a + b and b + a are. */
-static bool same_meaning(const expr *a, const expr *b) {
-    if (a->kind != b->kind || a->function != b->function || !type_equal(a->type, b->type)) return false;
-    if (!commutes(a) || !commutes(b)) return expr_equal(a, b);
-    operand_run wanted = operands_of(a), unmatched = operands_of(b);
-    if (wanted.count != unmatched.count) return false;
-    for (size_t i = 0; i < wanted.count; i++) {
-        size_t match = 0;
-        while (match < unmatched.count && !same_meaning(wanted.items[i], unmatched.items[match]))
-            match++;
-        if (match == unmatched.count) return false;
-        unmatched.items[match] = unmatched.items[--unmatched.count];
-    }
-    return true;
-}
-
-size_t position_among(expr_list exprs, const expr *wanted) {
-    for (size_t i = 0; i < exprs.count; i++)
-        if (same_meaning(exprs.items[i], wanted)) return i;
-    return NOT_FOUND;
+    TRY(plan_group_by(b->cx, b->scope, groups->node, of_set.items[key_count], &groups->set_bits));
+    return plan_group_by(b->cx, b->scope, groups->node, of_set.items[key_count + 1], &added);
 }
 
 static status read_set_bits(binder *b, const grouping *groups, span at, expr **out) {
@@ -132,7 +72,7 @@ static status read_grouping_id(binder *b, const grouping *groups, const expr *ca
 }
 
 static status read_grouping(binder *b, const grouping *groups, const expr *call, expr **out) {
-    size_t key = position_among(groups->keys, call->args.items[0]);
+    size_t key = position_among(groups->keys, &groups->key_index, call->args.items[0]);
     if (key == NOT_FOUND)
         return fail(b->cx, ERR_GROUPING_COLUMN_MISMATCH, call->at, "The argument of grouping must be a key.");
     expr *bits, *position;
@@ -158,12 +98,13 @@ static status find_in_groups(const reader *job, expr *e, expr **out) {
     if (job->groups->sets.count && expr_calls(e, "grouping")) return read_grouping(b, job->groups, e, out);
     if (job->groups->sets.count && expr_calls(e, "grouping_id")) return read_grouping_id(b, job->groups, e, out);
     if (e->kind == EXPR_CALL && e->function->kind == FUNCTION_AGGREGATE) {
-        size_t position = position_among(node->exprs, e);
+        TRY(index_exprs(b->scope, node->exprs, &job->groups->call_index));
+        size_t position = position_among(node->exprs, &job->groups->call_index, e);
         column result = position == NOT_FOUND ? (column){0} : node->made.items[position];
         if (position == NOT_FOUND) TRY(plan_define(b->cx, b->scope, node, e, &result));
         return expr_column(b->cx, b->scope, result, e->at, out);
     }
-    size_t key = position_among(job->groups->keys, e);
+    size_t key = position_among(job->groups->keys, &job->groups->key_index, e);
     if (key != NOT_FOUND) return expr_column(b->cx, b->scope, node->key_columns.items[key], e->at, out);
     if (job->place == CLAUSE_SELECT && is_correlated_scalar(e))
         return fail(b->cx, ERR_SCALAR_SUBQUERY_IS_IN_GROUP_BY_OR_AGGREGATE_FUNCTION, e->at,
@@ -184,4 +125,28 @@ static status read_from_groups(void *state, expr *e, expr **replacement) {
 
 status read_groups(binder *b, grouping *groups, clause_kind place, expr **slot) {
     return expr_rewrite(b->scope, *slot, read_from_groups, &(reader){b, groups, place}, slot);
+}
+
+static bool is_grouping_call(const expr *e, const void *unused) {
+    (void)unused;
+    return expr_calls(e, "grouping") || expr_calls(e, "grouping_id");
+}
+
+status refuse_grouping_calls(binder *b, const expr *e) {
+    const expr *found = expr_find(e, is_grouping_call, NULL);
+    if (!found) return OK;
+    return fail(b->cx, ERR_UNSUPPORTED_GROUPING_EXPRESSION, found->at,
+                "grouping and grouping_id can only stand above ROLLUP, CUBE or GROUPING SETS.");
+}
+
+static status lift_below(void *state, expr **slot) {
+    const reader *job = state;
+    TRY(refuse_grouping_calls(job->b, *slot));
+    return lift_subqueries(job->b, slot, &job->groups->node->inputs.items[0]);
+}
+
+status finish_groups(binder *b, grouping *groups) {
+    TRY(plan_visit_exprs(groups->node, lift_below, &(reader){b, groups}));
+    plan_measure(groups->node);
+    return OK;
 }

@@ -1,5 +1,6 @@
-/* Method: the target is joined to the source once. Each pair gets the number of the first clause that applies to it,
- * and the values which that clause assigns; nothing is evaluated for a clause that does not apply. */
+/* bind_change.c: DELETE, UPDATE and MERGE.
+ * Method: the target is joined to the source once. Each pair gets the number of the first clause that applies to it,
+ *         and the values which that clause assigns; nothing is evaluated for a clause that does not apply. */
 #include "plan/bind_change.h"
 
 #include "function/cast.h"
@@ -11,6 +12,7 @@ typedef struct change_binder {
     const ast_table_change *change;
     field_list columns;
     relation sides[MERGE_CASES]; /* the names that each kind of clause sees */
+    clause places[MERGE_CASES];
     expr_list old_values;
     expr *row_id, *has_source;
     plan *node;
@@ -31,16 +33,13 @@ static bool has_names_in_other_order(const binder *b, type from, type to) {
 static status order_fields(binder *b, type to, span at, expr **value) {
     if (!has_names_in_other_order(b, (*value)->type, to)) return OK;
     expr_list fields = {0};
-    expr *row, *is_there;
     for (size_t i = 0; i < to.field_count; i++) {
         expr *member;
         TRY(bind_field(b, *value, to.fields[i].name, at, &member));
         TRY(order_fields(b, type_child(to, i), at, &member));
         TRY(PUSH(b->scope, &fields, member));
     }
-    TRY(bind_row(b, fields, at, &row));
-    TRY(expr_call(b->cx, b->scope, "isnotnull", at, &is_there, *value));
-    return expr_call(b->cx, b->scope, "case", at, value, is_there, row);
+    return rebuild_struct(b, *value, fields, at, value);
 }
 
 status bind_stored_value(binder *b, type to, column_rules rules, bool by_name, span at, expr **value) {
@@ -53,14 +52,14 @@ status bind_stored_value(binder *b, type to, column_rules rules, bool by_name, s
 }
 
 static status bind_scalar(change_binder *c, merge_case when, const ast_expr *node, expr **out) {
-    TRY(bind_expression(c->b, &(clause){.input = &c->sides[when]}, node, out));
+    TRY(bind_expression(c->b, &c->places[when], node, out));
     return require_scalar(c->b, *out, "DELETE, UPDATE or MERGE");
 }
 
 static status bind_condition(change_binder *c, merge_case when, const ast_expr *node, expr **out) {
     ctx *cx = c->b->cx;
     bool merges = c->change->source != NULL;
-    TRY(bind_expression(c->b, &(clause){.input = &c->sides[when]}, node, out));
+    TRY(bind_expression(c->b, &c->places[when], node, out));
     if (merges && find_function_kind(*out, FUNCTION_AGGREGATE))
         return fail(cx, ERR_UNSUPPORTED_MERGE_CONDITION__AGGREGATE, node->at, "A MERGE condition cannot aggregate.");
     TRY(require_scalar(c->b, *out, "a condition"));
@@ -108,12 +107,9 @@ static status assign(change_binder *c, merge_case when, assignment_list assignme
     assignment_list *groups;
     expr_list fields = {0};
     TRY(group_assignments(c, t, assignments, &groups));
-    for (size_t i = 0; i < t.field_count; i++) {
-        expr *member;
-        TRY(bind_field(b, *value, t.fields[i].name, at, &member));
-        if (groups[i].count) TRY(assign(c, when, groups[i], (column_rules){0}, &member));
-        TRY(PUSH(b->scope, &fields, member));
-    }
+    TRY(split_struct(b, *value, at, &fields));
+    for (size_t i = 0; i < fields.count; i++)
+        if (groups[i].count) TRY(assign(c, when, groups[i], (column_rules){0}, &fields.items[i]));
     TRY(bind_row(b, fields, at, value));
     return bind_stored_value(b, t, rules, false, at, value);
 }
@@ -154,6 +150,12 @@ static status bind_assignments(change_binder *c, const ast_merge_clause *written
     return OK;
 }
 
+static status index_places(change_binder *c) {
+    for (size_t when = 0; when < MERGE_CASES; when++)
+        TRY(indexed_clause(c->b, &c->sides[when], &c->places[when]));
+    return OK;
+}
+
 static status bind_target(change_binder *c) {
     relation *own = &c->sides[WHEN_NOT_MATCHED_BY_SOURCE];
     TRY(bind_scan(c->b, c->target->rows, c->target->name, own));
@@ -167,7 +169,7 @@ static status bind_target(change_binder *c) {
         TRY(PUSH(c->b->scope, &c->sides[WHEN_MATCHED].names, own->names.items[i]));
     }
     c->sides[WHEN_MATCHED].plan = c->node;
-    return OK;
+    return index_places(c);
 }
 
 static size_t count_clauses(const ast_table_change *change, merge_case when) {
@@ -183,8 +185,7 @@ static status join_source(change_binder *c) {
     relation *source = &c->sides[WHEN_NOT_MATCHED];
     bool keeps_target = count_clauses(c->change, WHEN_NOT_MATCHED_BY_SOURCE) > 0;
     TRY(bind_query(b, c->change->source, source));
-    for (size_t i = 0; i < source->names.count; i++)
-        TRY(PUSH(b->scope, &c->sides[WHEN_MATCHED].names, source->names.items[i]));
+    TRY(relation_append_names(b, &c->sides[WHEN_MATCHED], source));
     TRY(literal_integer(b, TYPE_BOOLEAN, true, &c->has_source));
     if (keeps_target) {
         column marker;
@@ -195,6 +196,7 @@ static status join_source(change_binder *c) {
     TRY(plan_join(b->scope, kinds[keeps_target][count_clauses(c->change, WHEN_NOT_MATCHED) > 0], &c->node,
                   source->plan));
     c->sides[WHEN_MATCHED].plan = c->node;
+    TRY(index_places(c));
     TRY(bind_condition(c, WHEN_MATCHED, c->change->on, &c->node->condition));
     if (!find_expr_kind(c->node->condition, EXPR_SUBQUERY)) return OK;
     return fail(b->cx, ERR_UNSUPPORTED_MERGE_CONDITION__SUBQUERY, c->change->on->at,

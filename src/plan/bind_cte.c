@@ -1,9 +1,9 @@
 /* bind_cte.c: WITH, and WITH RECURSIVE.
  * A CTE is bound once. Each use normally gets a copy of its plan, which the optimiser then fits to that use.
- * A random CTE is computed once and shared, and so is a large one, or nesting would double the plan at each level. */
+ * A random CTE is computed once and shared, and so is a large one, or nesting would double the plan at each level.
+ * The optimiser puts back in place one that turns out to be read once. */
 #include "base/spelling.h"
 #include "function/cast.h"
-#include "function/coercion.h"
 #include "plan/binder.h"
 #include "plan/event_time.h"
 
@@ -50,9 +50,9 @@ static status fit_step(binder *b, const definition *cte, span at, relation *step
         return fail(b->cx, ERR_NUM_COLUMNS_MISMATCH, at, "One side of UNION ALL has %zu columns, and the other %zu.",
                     cte->anchor.count, values.count);
     for (size_t i = 0; i < values.count; i++) {
-        type wanted = cte->anchor.items[i].type, given = values.items[i]->type, shared = wanted;
-        bool found = type_same_shape(wanted, given);
-        if (!found) TRY(common_type(b->scope, wanted, given, b->cx->settings->ansi, &shared, &found));
+        type wanted = cte->anchor.items[i].type, given = values.items[i]->type, shared;
+        bool found;
+        TRY(common_column_type(b, wanted, given, &shared, &found));
         if (!found || !type_equal(shared, wanted))
             return fail(b->cx, ERR_CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE, at,
                         "Column %zu of the recursion starts as %s, but goes on as %s.", i + 1, type_name(b->cx, wanted),
@@ -90,7 +90,7 @@ status fail_unknown_table(binder *b, str_list name, span at) {
 }
 
 static status open_scope(binder *b, const ast_query *with);
-static status close_scope(binder *b, const cte_scope *before);
+static status define_all(binder *b, const cte_scope *before);
 
 static status bind_recursive_body(binder *b, definition *cte, const ast_query *query, relation *out) {
     if (query->kind == QUERY_WITH) {
@@ -98,7 +98,7 @@ static status bind_recursive_body(binder *b, definition *cte, const ast_query *q
         TRY(bind_descend(&inner, query->at));
         TRY(open_scope(&inner, query));
         TRY(bind_recursive_body(&inner, cte, query->input, out));
-        return close_scope(&inner, b->ctes);
+        return define_all(&inner, b->ctes); /* only now, since they may read the recursion */
     }
     if (query->kind != QUERY_SET_OPERATION || query->set_operator != SET_UNION) return bind_query(b, query, out);
     relation step;
@@ -136,10 +136,14 @@ static bool stands_alone(const definition *cte) {
 static status use(binder *b, definition *cte, plan **out) {
     TRY(define(b, cte));
     const plan *root = cte->shared.root;
-    bool is_large = cte->uses++ > 0 && root->size > LARGEST_COPIED_PLAN;
+    bool is_large = root->size > LARGEST_COPIED_PLAN;
+    /* Its first reader must see into a stream to find the watermark, and into a recursion to limit it. */
+    if (cte->uses++ == 0) {
+        cte->shared.is_stream = plan_is_stream(root);
+        is_large = is_large && !cte->shared.is_stream && cte->self_references == 0;
+    }
     if ((is_large || cte->computed_once || !plan_is_deterministic(root)) && stands_alone(cte)) {
         TRY(plan_stored(b->cx, b->scope, cte->shared.source, root->columns, out));
-        cte->shared.is_stream = plan_is_stream(root);
         (*out)->shared = &cte->shared;
         (*out)->height += root->height;
         return OK;
@@ -185,18 +189,21 @@ static status open_scope(binder *b, const ast_query *with) {
     return OK;
 }
 
-/* A CTE that nothing read is still checked. */
-static status close_scope(binder *b, const cte_scope *before) {
+/* In the order written, so that a long chain of them does not nest. */
+static status define_all(binder *b, const cte_scope *before) {
+    LIST(definition *) added = {0};
     for (const cte_scope *known = b->ctes; known != before; known = known->earlier)
-        TRY(define(b, known->cte));
+        TRY(PUSH(b->scope, &added, known->cte));
+    for (size_t i = added.count; i-- > 0;)
+        TRY(define(b, added.items[i]));
     return OK;
 }
 
 status bind_with(binder *b, const ast_query *query, relation *out) {
     binder inner = *b;
     TRY(open_scope(&inner, query));
-    TRY(bind_query(&inner, query->input, out));
-    return close_scope(&inner, b->ctes);
+    TRY(define_all(&inner, b->ctes));
+    return bind_query(&inner, query->input, out);
 }
 
 status bind_over_plan(binder *b, str name, plan *rows, bool computed_once, const ast_query *query, relation *out) {

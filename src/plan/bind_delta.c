@@ -68,9 +68,8 @@ status bind_time_travel(binder *b, const ast_query *query, const catalog_entry *
         return fail(b->cx, ERR_UNSUPPORTED_FEATURE__TIME_TRAVEL, query->at, "Only a Delta table has earlier versions.");
     expr *bound;
     datum value;
-    TRY(bind_expression(b, &(clause){0}, written, &bound));
-    if (!expr_is_constant(bound))
-        return fail(b->cx, ERR_INVALID_TIME_TRAVEL_TIMESTAMP_EXPR__UNEVALUABLE, written->at, "AS OF needs a constant.");
+    TRY(bind_foldable(b, &(clause){0}, written, ERR_INVALID_TIME_TRAVEL_TIMESTAMP_EXPR__UNEVALUABLE,
+                      "What follows AS OF", &bound));
     TRY(evaluate_constant(b->cx, b->scope, bound, &value));
     text version = {.scope = b->scope};
     if (query->as_of_version) {

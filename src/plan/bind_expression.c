@@ -13,9 +13,10 @@ static status bind_binary_literal(binder *b, const ast_expr *node, expr **out) {
 }
 
 static status bind_parameter(binder *b, const ast_expr *node, expr **out) {
-    for (size_t i = 0; i < b->parameters.count; i++) {
+    size_t first = node->name.size ? 0 : node->position, end = node->name.size ? SIZE_MAX : first + 1;
+    for (size_t i = first; i < size_min(end, b->parameters.count); i++) {
         const parameter_value *given = &b->parameters.items[i];
-        if (str_equal(given->name, node->name) && (node->name.size || i == node->position))
+        if (str_equal(given->name, node->name))
             return expr_literal(b->cx, b->scope, given->type, given->value, node->at, out);
     }
     return fail(b->cx, ERR_UNBOUND_SQL_PARAMETER, node->at, "No value was given for the parameter %.*s.",
@@ -103,20 +104,26 @@ static status bind_by_kind(binder *b, const clause *in, const ast_expr *node, ex
     }
 }
 
-/* Some forms repeat an operand for each branch, so nesting them would multiply the work at each level. */
-static status check_repetition(binder *b, const ast_expr *node, const expr *bound) {
-    enum { NODES_FOR_EACH_BYTE = 16 };
-    bool may_repeat =
-        node->kind == AST_CASE || (node->is_syntax && (str_is(node->name, "and") || str_is(node->name, "or")));
-    if (!may_repeat || expr_fits(bound, MAX_REPEATED_NODES + NODES_FOR_EACH_BYTE * span_text(node->at).size)) return OK;
-    return fail(b->cx, ERR_LIMIT_EXCEEDED, node->at,
-                "This expression repeats its operands too many times. Compute them in a subquery.");
+static bool type_fits(type t, size_t depth, size_t *fields_left) {
+    if (t.field_count > *fields_left || (t.field_count > 0 && depth == MAX_TYPE_DEPTH)) return false;
+    *fields_left -= t.field_count;
+    for (size_t i = 0; i < t.field_count; i++)
+        if (!type_fits(type_child(t, i), depth + 1, fields_left)) return false;
+    return true;
+}
+
+/* Each subquery or lambda can deepen a type, or double it, however shallow the SQL is. */
+static status check_type_size(binder *b, const expr *e) {
+    if (e->kind == EXPR_COLUMN || type_fits(e->type, 0, &(size_t){MAX_TYPE_FIELDS})) return OK;
+    return fail(b->cx, ERR_LIMIT_EXCEEDED, e->at,
+                "A type cannot nest more than %d levels deep, or have more than %d fields.", MAX_TYPE_DEPTH,
+                MAX_TYPE_FIELDS);
 }
 
 status bind_expression(binder *b, const clause *in, const ast_expr *node, expr **out) {
     TRY(bind_descend(b, node->at));
     TRY(bind_by_kind(b, in, node, out));
-    TRY(check_repetition(b, node, *out));
+    TRY(check_type_size(b, *out));
     b->depth--;
     if (node->aliases.count != 1) return OK;
     TRY(expr_renamed(b->scope, *out, node->aliases.items[0], out));
@@ -135,6 +142,11 @@ status bind_items(binder *b, const clause *in, ast_expr_list nodes, expr_list *o
         TRY(PUSH(b->scope, out, item));
     }
     return OK;
+}
+
+status bind_foldable(binder *b, const clause *in, const ast_expr *node, status code, const char *what, expr **out) {
+    TRY(bind_expression(b, in, node, out));
+    return expr_is_constant(*out) ? OK : fail(b->cx, code, node->at, "%s must be a constant.", what);
 }
 
 status bind_order_keys(binder *b, const clause *in, ast_order_list nodes, sort_key_list *out) {

@@ -27,10 +27,8 @@ static status bind_offset(binder *b, const clause *in, frame_kind kind, const as
                           frame_end *out) {
     *out = (frame_end){.kind = written->kind};
     if (!written->offset) return OK;
-    TRY(bind_expression(b, in, written->offset, &out->offset));
-    if (!expr_is_constant(out->offset))
-        return fail(b->cx, ERR_INVALID_SQL_SYNTAX__INVALID_WINDOW_FRAME_BOUND, out->offset->at,
-                    "A frame's offset must be a constant.");
+    TRY(bind_foldable(b, in, written->offset, ERR_INVALID_SQL_SYNTAX__INVALID_WINDOW_FRAME_BOUND, "A frame's offset",
+                      &out->offset));
     out->distance = out->offset;
     if (kind == FRAME_RANGE) TRY(cast_range_offset(b, window, out));
     type t = out->distance->type;
@@ -83,7 +81,7 @@ static status bind_range_limit(binder *b, const expr *window, const frame_end *e
     return is_wider_decimal ? OK : cast_implicit(b->cx, b->scope, *out, key, out);
 }
 
-static status bind_limit(binder *b, frame_kind kind, const expr *window, const frame_end *end, expr **out) {
+static status bind_frame_limit(binder *b, frame_kind kind, const expr *window, const frame_end *end, expr **out) {
     if (!end->offset) return OK;
     if (kind == FRAME_RANGE) return bind_range_limit(b, window, end, out);
     datum rows = {.integer = end->value.is_null ? 0 : end->value.integer};
@@ -155,8 +153,8 @@ status bind_frame(binder *b, const clause *in, const ast_window *over, expr *win
     if (shape.kind == FRAME_RANGE && window->order.count == 0 && !frame_is_whole_partition(shape))
         return fail(b->cx, ERR_DATATYPE_MISMATCH__RANGE_FRAME_WITHOUT_ORDER, over->at,
                     "A RANGE frame needs an ORDER BY.");
-    TRY(bind_limit(b, shape.kind, window, &start, &window->args.items[WINDOW_START]));
-    TRY(bind_limit(b, shape.kind, window, &end, &window->args.items[WINDOW_END]));
+    TRY(bind_frame_limit(b, shape.kind, window, &start, &window->args.items[WINDOW_START]));
+    TRY(bind_frame_limit(b, shape.kind, window, &end, &window->args.items[WINDOW_END]));
     text_append_word(name, shape.kind == FRAME_ROWS ? "ROWS BETWEEN " : "RANGE BETWEEN ");
     write_end(name, &start);
     text_append_word(name, " AND ");

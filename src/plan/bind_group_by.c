@@ -7,12 +7,14 @@ typedef struct key_binder {
     const ast_select *select;
     expr_list items;
     expr_list *keys;
+    position_index *key_index;
+    bool selects_star;
 } key_binder;
 
 /* Each set has a bit for every key in it, the first key's lowest. */
 typedef LIST(uint64_t) set_list;
 
-static status check_key(binder *b, const expr *key, span at) {
+status check_group_key(binder *b, const expr *key, span at) {
     if (find_function_kind(key, FUNCTION_AGGREGATE))
         return fail(b->cx, ERR_GROUP_BY_AGGREGATE, at, "GROUP BY cannot hold an aggregate.");
     if (type_contains(key->type, TYPE_VARIANT))
@@ -24,9 +26,8 @@ static status check_key(binder *b, const expr *key, span at) {
 
 static status find_by_position(const key_binder *job, const ast_expr *node, int64_t position, expr **out) {
     ctx *cx = job->b->cx;
-    for (size_t i = 0; i < job->select->items.count; i++)
-        if (job->select->items.items[i]->kind == AST_STAR)
-            return fail(cx, ERR_STAR_GROUP_BY_POS, node->at, "GROUP BY cannot name positions when SELECT has a *.");
+    if (job->selects_star)
+        return fail(cx, ERR_STAR_GROUP_BY_POS, node->at, "GROUP BY cannot name positions when SELECT has a *.");
     if (position < 1 || (size_t)position > job->items.count)
         return fail(cx, ERR_GROUP_BY_POS_OUT_OF_RANGE, node->at, "GROUP BY can name positions 1 to %zu.",
                     job->items.count);
@@ -36,8 +37,9 @@ static status find_by_position(const key_binder *job, const ast_expr *node, int6
 }
 
 static status add_key(const key_binder *job, expr *key, span at, size_t *position) {
-    TRY(check_key(job->b, key, at));
-    *position = position_among(*job->keys, key);
+    TRY(check_group_key(job->b, key, at));
+    TRY(index_exprs(job->b->scope, *job->keys, job->key_index));
+    *position = position_among(*job->keys, job->key_index, key);
     if (*position != NOT_FOUND) return OK;
     *position = job->keys->count;
     return PUSH(job->b->scope, job->keys, key);
@@ -161,7 +163,10 @@ bool means_all(const binder *b, const clause *in, const ast_expr *node) {
 }
 
 status bind_group_by(binder *b, const clause *in, const ast_select *select, expr_list items, grouping *out) {
-    key_binder job = {b, in, select, items, &out->keys};
+    position_index key_index = {0};
+    key_binder job = {b, in, select, items, &out->keys, &key_index};
+    for (size_t i = 0; i < select->items.count; i++)
+        job.selects_star |= select->items.items[i]->kind == AST_STAR;
     ast_expr_list written = select->group_by;
     if (written.count == 1 && means_all(b, in, written.items[0])) return bind_all(&job, written.items[0]->at);
     for (size_t i = 0; i < written.count; i++)

@@ -2,15 +2,11 @@
 #include "base/spelling.h"
 #include "plan/binder.h"
 
-static status append_names(binder *b, relation *to, const relation *from) {
-    for (size_t i = 0; i < from->names.count; i++)
-        TRY(PUSH(b->scope, &to->names, from->names.items[i]));
-    return OK;
-}
-
-static status find_key(binder *b, const relation *side, str name, span at, const visible_column **out) {
+static status find_key(binder *b, const clause *in, str name, span at, const visible_column **out) {
+    const relation *side = in->input;
     *out = NULL;
-    for (size_t i = 0; i < side->names.count; i++) {
+    for (size_t i = first_position(&in->input_index, str_name_hash(name)); i < side->names.count;
+         i = next_position(&in->input_index, i)) {
         const visible_column *candidate = &side->names.items[i];
         if (candidate->hidden || !names_match(b, name, candidate->column.name)) continue;
         if (*out)
@@ -26,13 +22,20 @@ static status find_key(binder *b, const relation *side, str name, span at, const
                 "USING names `%.*s`, which one side of the join lacks.%s", STR_ARGS(name), meant.sentence);
 }
 
+static bool shows_name(const binder *b, const clause *in, str name) {
+    for (size_t i = first_position(&in->input_index, str_name_hash(name)); i < in->input->names.count;
+         i = next_position(&in->input_index, i))
+        if (!in->input->names.items[i].hidden && names_match(b, name, in->input->names.items[i].column.name))
+            return true;
+    return false;
+}
+
 static status find_common_names(binder *b, const relation *left, const relation *right, str_list *out) {
-    for (const visible_column *mine = left->names.items; mine < left->names.items + left->names.count; mine++) {
-        bool is_shared = false;
-        for (size_t i = 0; i < right->names.count && !mine->hidden; i++)
-            is_shared |=
-                !right->names.items[i].hidden && names_match(b, mine->column.name, right->names.items[i].column.name);
-        if (is_shared) TRY(PUSH(b->scope, out, mine->column.name));
+    clause in_right;
+    TRY(indexed_clause(b, right, &in_right));
+    for (size_t i = 0; i < left->names.count; i++) {
+        str name = left->names.items[i].column.name;
+        if (!left->names.items[i].hidden && shows_name(b, &in_right, name)) TRY(PUSH(b->scope, out, name));
     }
     return OK;
 }
@@ -53,11 +56,15 @@ static status bind_using(binder *b, str_list names, const relation *left, const 
     plan *join = out->plan;
     expr_list tests = {0};
     column_list left_keys = {0}, right_keys = {0};
+    clause in_left, in_right;
+    TRY(indexed_clause(b, left, &in_left));
+    TRY(indexed_clause(b, right, &in_right));
+    if (join->join == JOIN_FULL) TRY(plan_keep(b->cx, b->scope, join->columns, &out->plan));
     for (size_t i = 0; i < names.count; i++) {
         const visible_column *left_key, *right_key;
         expr *left_value, *right_value, *combined;
-        TRY(find_key(b, left, names.items[i], join->at, &left_key));
-        TRY(find_key(b, right, names.items[i], join->at, &right_key));
+        TRY(find_key(b, &in_left, names.items[i], join->at, &left_key));
+        TRY(find_key(b, &in_right, names.items[i], join->at, &right_key));
         TRY(PUSH(b->scope, &left_keys, left_key->column));
         TRY(PUSH(b->scope, &right_keys, right_key->column));
         TRY(expr_column(b->cx, b->scope, left_key->column, join->at, &left_value));
@@ -69,7 +76,7 @@ static status bind_using(binder *b, str_list names, const relation *left, const 
             TRY(expr_call(b->cx, b->scope, "coalesce", join->at, &combined, left_value, right_value));
             combined->name = left_value->name;
             shown = (visible_column){0};
-            TRY(plan_extend(b->cx, b->scope, combined, &out->plan, &shown.column));
+            TRY(plan_define(b->cx, b->scope, out->plan, combined, &shown.column));
         }
         TRY(PUSH(b->scope, &out->names, shown));
     }
@@ -125,8 +132,7 @@ static status lift_join_subqueries(binder *b, plan *join) {
         sides both = {b, join, uses_side(terms.items[i], join, 1)};
         TRY(expr_rewrite(b->scope, terms.items[i], lift_to_side, &both, &terms.items[i]));
     }
-    join->size = 1 + plan_input(join, 0)->size + plan_input(join, 1)->size;
-    join->height = 1 + size_max(plan_input(join, 0)->height, plan_input(join, 1)->height);
+    plan_measure(join);
     return join_conjuncts(b->cx, b->scope, terms, &join->condition);
 }
 
@@ -145,7 +151,7 @@ static status check_lateral(binder *b, const ast_query *query) {
 static bool reads_no_table(const plan *node) {
     while (node->kind == PLAN_PROJECT || node->kind == PLAN_FILTER || node->kind == PLAN_GENERATE)
         node = plan_input(node, 0);
-    return node->kind == PLAN_VALUES && node->limit == 1 && node->made.count == 0;
+    return plan_is_empty_row(node);
 }
 
 /* Runs such a subquery straight on the outer rows. */
@@ -157,14 +163,9 @@ static status graft(binder *b, const correlation *captured, plan *left, plan **p
     }
     TRY(graft(b, captured, left, &node->inputs.items[0]));
     TRY(plan_substitute(b->scope, node, captured->parameters, captured->values));
-    node->size += left->size;
-    node->height += left->height;
+    plan_measure(node);
     if (node->kind == PLAN_PROJECT) return plan_pass(b->cx, b->scope, node, left->columns);
     return columns_append(b->scope, &node->columns, left->columns);
-}
-
-static bool is_always_true(const expr *condition) {
-    return !condition || (condition->kind == EXPR_LITERAL && !condition->value.is_null && condition->value.integer);
 }
 
 /* The generator that a LEFT join can be left to, by having it pad the rows for which it gives nothing. */
@@ -177,6 +178,16 @@ static plan *lone_generator(plan *node) {
     return node->kind == PLAN_GENERATE && plan_input(node, 0)->kind == PLAN_VALUES ? node : NULL;
 }
 
+/* The generator that will do a LEFT join's padding, if there is one. It takes over any condition. */
+static plan *leave_to_generator(plan *right, expr **condition) {
+    plan *generator = lone_generator(right);
+    if (!*condition || expr_is_true(*condition)) return generator;
+    if (generator != right || find_expr_kind(*condition, EXPR_SUBQUERY)) return NULL;
+    generator->condition = *condition;
+    *condition = NULL;
+    return generator;
+}
+
 static status bind_lateral_join(binder *b, const ast_query *query, relation *out) {
     relation right;
     correlation captured = {0};
@@ -184,20 +195,14 @@ static status bind_lateral_join(binder *b, const ast_query *query, relation *out
     TRY(check_lateral(b, query));
     TRY(bind_query(b, query->input, out));
     TRY(bind_correlated(b, &(clause){.input = out}, query->right, &captured, &right));
-    TRY(append_names(b, out, &right));
+    TRY(relation_append_names(b, out, &right));
     clause in = {.input = out, .kind = CLAUSE_ON, .outer = b->outer};
     if (query->join.on) TRY(bind_on(b, &in, query->join.on, &condition));
     if (!plan_is_deterministic(right.plan) && !reads_no_table(out->plan))
         return fail(b->cx, ERR_UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY__NON_DETERMINISTIC_LATERAL_SUBQUERIES,
                     query->at, "A LATERAL subquery must give the same rows each time.");
 
-    plan *padding = query->join.kind == JOIN_LEFT && is_always_true(condition) ? lone_generator(right.plan) : NULL;
-    if (query->join.kind == JOIN_LEFT && lone_generator(right.plan) == right.plan && !padding &&
-        !find_expr_kind(condition, EXPR_SUBQUERY)) {
-        padding = right.plan;
-        padding->condition = condition;
-        condition = NULL;
-    }
+    plan *padding = query->join.kind == JOIN_LEFT ? leave_to_generator(right.plan, &condition) : NULL;
     if (reads_no_table(right.plan) && (query->join.kind == JOIN_INNER || padding)) {
         if (padding) padding->join = JOIN_LEFT;
         TRY(graft(b, &captured, out->plan, &right.plan));
@@ -237,7 +242,7 @@ static status bind_condition(binder *b, const clause *in, const ast_join *writte
 status bind_join(binder *b, const ast_query *query, relation *out) {
     const ast_join *written = &query->join;
     if (query->right->lateral) return bind_lateral_join(b, query, out);
-    relation left, right, both = {0};
+    relation left, right;
     TRY(bind_query(b, query->input, &left));
     if (written->offsets.count) TRY(bind_offsets(b, written, &left));
     TRY(bind_query(b, query->right, &right));
@@ -245,9 +250,8 @@ status bind_join(binder *b, const ast_query *query, relation *out) {
     TRY(plan_join(b->scope, written->kind, &join, right.plan));
     join->at = query->at;
     TRY(check_correlated_sides(b, join));
-    TRY(append_names(b, &both, &left));
-    TRY(append_names(b, &both, &right));
-    both.plan = join;
+    relation both = {join, left.names}; /* they grow in place, so a run of joins does not copy them at each */
+    TRY(relation_append_names(b, &both, &right));
     clause in = {.input = &both, .kind = CLAUSE_ON, .outer = b->outer};
     if (written->match_condition && !written->aggregates.count) {
         join->kind = PLAN_ASOF;

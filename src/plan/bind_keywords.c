@@ -39,12 +39,9 @@ static const char KEYWORDS[] =
 status bind_keywords(binder *b, relation *out) {
     plan *values;
     expr *word, *is_reserved;
-    TRY(plan_new(b->scope, PLAN_VALUES, NULL, NULL, &values));
-    TRY(PUSH(b->scope, &values->made, new_column(b->cx, STR("keyword"), type_of(TYPE_STRING))));
-    TRY(PUSH(b->scope, &values->made, new_column(b->cx, STR("reserved"), type_of(TYPE_BOOLEAN))));
-    TRY(columns_append(b->scope, &values->columns, values->made));
+    field fields[] = {{STR("keyword"), type_of(TYPE_STRING)}, {STR("reserved"), type_of(TYPE_BOOLEAN)}};
+    TRY(plan_values(b->cx, b->scope, (field_list){fields, COUNT_OF(fields)}, &values));
     TRY(literal_integer(b, TYPE_BOOLEAN, false, &is_reserved));
-    values->limit = 0;
     for (const char *next = KEYWORDS; *next; next = strchr(next, ' ') + 1, values->limit++) {
         TRY(expr_literal(b->cx, b->scope, type_of(TYPE_STRING), (datum){.bytes = {next, strcspn(next, " ")}}, NOWHERE,
                          &word));

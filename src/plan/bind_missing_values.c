@@ -2,10 +2,6 @@
 #include "function/cast.h"
 #include "plan/dataframe.h"
 
-static status bind_targets(binder *b, const ast_query *query, const relation *r, expr_list *out) {
-    return query->args.count ? bind_items(b, &(clause){.input = r}, query->args, out) : relation_exprs(b, r, out);
-}
-
 static status nan_as_null(binder *b, expr **value) {
     expr *null;
     if (!type_is_floating((*value)->type)) return OK;
@@ -30,7 +26,7 @@ status fill_nulls(binder *b, const ast_query *query, relation *r) {
     expr_list targets = {0}, fillers = {0};
     expr **values;
     TRY(NEW(b->scope, values, r->names.count));
-    TRY(bind_targets(b, query, r, &targets));
+    TRY(bind_listed_or_all(b, r, query->args, &targets));
     TRY(bind_items(b, &(clause){0}, query->step->values, &fillers));
     if (fillers.count != 1 && fillers.count != targets.count)
         return fail(b->cx, ERR_CONNECT_INVALID_PLAN__NA_FILL_VALUES_LENGTH_MISMATCH, NOWHERE,
@@ -59,7 +55,7 @@ static status count_true(binder *b, expr **tests, size_t count, expr **out) {
 status drop_nulls(binder *b, const ast_query *query, relation *r) {
     expr_list tests = {0};
     expr *condition, *least;
-    TRY(bind_targets(b, query, r, &tests));
+    TRY(bind_listed_or_all(b, r, query->args, &tests));
     for (expr **test = tests.items; test < tests.items + tests.count; test++) {
         TRY(nan_as_null(b, test));
         TRY(expr_call(b->cx, b->scope, "isnotnull", NOWHERE, test, *test));
@@ -91,7 +87,7 @@ status replace_values(binder *b, const ast_query *query, relation *r) {
     expr_list targets = {0}, pairs = {0};
     expr **values;
     TRY(NEW(b->scope, values, r->names.count));
-    TRY(bind_targets(b, query, r, &targets));
+    TRY(bind_listed_or_all(b, r, query->args, &targets));
     TRY(bind_items(b, &(clause){0}, query->step->values, &pairs));
     for (size_t i = 0; pairs.count && i < targets.count; i++) {
         expr *value;

@@ -17,15 +17,38 @@ bool names_match(const binder *b, str written, str defined) {
     return b->cx->settings->case_sensitive ? str_equal(written, defined) : str_same_name(written, defined);
 }
 
+/* For lists shorter than this, a plain search is as quick. */
+enum { FEWEST_INDEXED_NAMES = 16 };
+
+status indexed_clause(binder *b, const relation *input, clause *out) {
+    *out = (clause){.input = input};
+    for (size_t i = 0; input->names.count >= FEWEST_INDEXED_NAMES && i < input->names.count; i++)
+        TRY(position_index_add(b->scope, &out->input_index, str_name_hash(input->names.items[i].column.name)));
+    return OK;
+}
+
+status index_by_name(binder *b, expr_list exprs, position_index *index) {
+    for (size_t i = index->items.count; exprs.count >= FEWEST_INDEXED_NAMES && i < exprs.count; i++)
+        TRY(position_index_add(b->scope, index, str_name_hash(exprs.items[i]->name)));
+    return OK;
+}
+
+bool is_qualified_by(const binder *b, const visible_column *name, str_list parts) {
+    if (parts.count == 0) return true;
+    if (!names_match(b, parts.items[parts.count - 1], name->qualifier)) return false;
+    return parts.count == 1 ||
+           (schema_of_name(b->cx, parts).data && str_same_name(parts.items[parts.count - 2], name->schema));
+}
+
 /* Looks for parts[at], qualified by the parts before it. */
-static status find_column(binder *b, const relation *input, const ast_expr *node, size_t at, bool hidden,
-                          meaning *out) {
+static status find_column(binder *b, const clause *in, const ast_expr *node, size_t at, bool hidden, meaning *out) {
     const visible_column *found = NULL;
-    for (size_t i = 0; i < input->names.count; i++) {
-        const visible_column *candidate = &input->names.items[i];
-        if (candidate->hidden != hidden || !names_match(b, node->parts.items[at], candidate->column.name)) continue;
-        if (at > 0 && !names_match(b, node->parts.items[at - 1], candidate->qualifier)) continue;
-        if (at > 1 && !str_same_name(node->parts.items[at - 2], candidate->schema)) continue;
+    str name = node->parts.items[at];
+    for (size_t i = first_position(&in->input_index, str_name_hash(name)); i < in->input->names.count;
+         i = next_position(&in->input_index, i)) {
+        const visible_column *candidate = &in->input->names.items[i];
+        if (candidate->hidden != hidden || !names_match(b, name, candidate->column.name)) continue;
+        if (!is_qualified_by(b, candidate, (str_list){node->parts.items, at})) continue;
         if (found && found->column.id != candidate->column.id)
             return fail(b->cx, ERR_AMBIGUOUS_REFERENCE, node->at,
                         "%.*s could mean more than one column. Put its table's name before it.",
@@ -35,16 +58,14 @@ static status find_column(binder *b, const relation *input, const ast_expr *node
     if (!found) return OK;
     *out = (meaning){.parts_used = at + 1, .source = found};
     TRY(expr_column(b->cx, b->scope, found->column, node->at, &out->value));
-    out->value->name = node->parts.items[at];
+    out->value->name = name;
     return OK;
 }
 
-static status find_in_input(binder *b, const relation *input, const ast_expr *node, meaning *out) {
-    for (size_t used = node->parts.count; input && used > 0 && !out->value; used--) {
-        str_list table_name = {.items = node->parts.items, .count = used - 1};
-        if (used > 2 && !schema_of_name(b->cx, table_name).data) continue;
-        TRY(find_column(b, input, node, used - 1, false, out));
-        if (!out->value) TRY(find_column(b, input, node, used - 1, true, out));
+static status find_in_input(binder *b, const clause *in, const ast_expr *node, meaning *out) {
+    for (size_t used = node->parts.count; in->input && used > 0 && !out->value; used--) {
+        TRY(find_column(b, in, node, used - 1, false, out));
+        if (!out->value) TRY(find_column(b, in, node, used - 1, true, out));
     }
     return OK;
 }
@@ -67,7 +88,8 @@ static status find_alias(binder *b, const clause *in, const ast_expr *node, mean
     str name = node->parts.items[0];
     expr *found = NULL;
     bool is_ambiguous = false;
-    for (size_t i = 0; i < in->aliases.count; i++) {
+    for (size_t i = first_position(&in->alias_index, str_name_hash(name)); i < in->aliases.count;
+         i = next_position(&in->alias_index, i)) {
         expr *item = in->aliases.items[i];
         if (!names_match(b, name, item->name)) continue;
         is_ambiguous |= found && (in->laterals || !expr_equal(found, item));
@@ -87,13 +109,14 @@ static status find_alias(binder *b, const clause *in, const ast_expr *node, mean
     return OK;
 }
 
-static bool is_group_key(const clause *in, const ast_expr *node, const binder *b) {
-    for (size_t i = 0; i < in->group_keys.count; i++) {
-        const expr *key = in->group_keys.items[i];
-        for (size_t j = 0; key->kind == EXPR_COLUMN && j < in->input->names.count; j++) {
-            column candidate = in->input->names.items[j].column;
-            if (candidate.id == key->column && names_match(b, node->parts.items[0], candidate.name)) return true;
-        }
+static bool is_group_key(const binder *b, const clause *in, str name) {
+    for (size_t i = first_position(&in->input_index, str_name_hash(name)); i < in->input->names.count;
+         i = next_position(&in->input_index, i)) {
+        column candidate = in->input->names.items[i].column;
+        if (!names_match(b, name, candidate.name)) continue;
+        for (size_t key = 0; key < in->group_keys.count; key++)
+            if (in->group_keys.items[key]->kind == EXPR_COLUMN && in->group_keys.items[key]->column == candidate.id)
+                return true;
     }
     return false;
 }
@@ -106,9 +129,9 @@ static status find_in_clause(binder *b, const clause *in, const ast_expr *node, 
         return expr_column(b->cx, b->scope, candidate, node->at, &out->value);
     }
     bool aliases_first = in->kind == CLAUSE_ORDER || in->kind == CLAUSE_QUALIFY ||
-                         (in->kind == CLAUSE_HAVING && !is_group_key(in, node, b));
+                         (in->kind == CLAUSE_HAVING && !is_group_key(b, in, node->parts.items[0]));
     if (aliases_first && !in->in_aggregate && node->parts.count == 1) TRY(find_alias(b, in, node, out));
-    TRY(find_in_input(b, in->input, node, out));
+    TRY(find_in_input(b, in, node, out));
     if (!out->value) TRY(find_alias(b, in, node, out));
     return out->value ? OK : find_alias(b, &(clause){.aliases = in->group_keys}, node, out);
 }

@@ -29,17 +29,32 @@ static status find_field(binder *b, type structure, str name, span at, size_t *o
                 type_name(b->cx, structure));
 }
 
-static status bind_named_field(binder *b, expr *operand, str name, span at, expr **out) {
+/* Of a struct, or of each struct in an array. */
+static status take_field(binder *b, expr *operand, size_t index, span at, expr **out) {
     bool of_array = operand->type.id == TYPE_ARRAY;
-    type structure = of_array ? type_child(operand->type, 0) : operand->type;
-    size_t index;
-    TRY(find_field(b, structure, name, at, &index));
     TRY(expr_call(b->cx, b->scope, of_array ? "get_fields" : "get_field", at, out, operand));
     expr *call = *out;
     call->variant = (int64_t)index;
-    call->type = type_child(structure, index);
-    if (of_array) TRY(type_array(b->scope, call->type, &call->type));
-    return name_field(b, operand->name, name, &call->name);
+    call->type = type_child(of_array ? type_child(operand->type, 0) : operand->type, index);
+    return of_array ? type_array(b->scope, call->type, &call->type) : OK;
+}
+
+static status bind_named_field(binder *b, expr *operand, str name, span at, expr **out) {
+    size_t index;
+    TRY(find_field(b, operand->type.id == TYPE_ARRAY ? type_child(operand->type, 0) : operand->type, name, at, &index));
+    TRY(take_field(b, operand, index, at, out));
+    return name_field(b, operand->name, name, &(*out)->name);
+}
+
+status split_struct(binder *b, expr *whole, span at, expr_list *out) {
+    for (size_t i = 0; i < whole->type.field_count; i++) {
+        expr *part;
+        TRY(take_field(b, whole, i, at, &part));
+        part->name = whole->type.fields[i].name;
+        part->is_aliased = true;
+        TRY(PUSH(b->scope, out, part));
+    }
+    return OK;
 }
 
 status bind_subscript(binder *b, expr *operand, expr *index, span at, expr **out) {
@@ -88,6 +103,13 @@ status bind_row(binder *b, expr_list fields, span at, expr **out) {
     for (size_t i = 0; i < fields.count; i++)
         TRY(PUSH(b->scope, &written, fields.items[i]->name));
     return name_row(b, written, *out);
+}
+
+status rebuild_struct(binder *b, expr *original, expr_list fields, span at, expr **out) {
+    expr *is_there, *row;
+    TRY(bind_row(b, fields, at, &row));
+    TRY(expr_call(b->cx, b->scope, "isnotnull", at, &is_there, original));
+    return expr_call(b->cx, b->scope, "case", at, out, is_there, row);
 }
 
 static status name_as_operand(binder *b, const clause *in, const expr *e, str *out) {

@@ -30,9 +30,7 @@ static status name_choice(binder *b, const ast_expr *written, expr *value, str *
 
 static status bind_choice(binder *b, const clause *in, const ast_expr *written, expr *key, expr **test, str *name) {
     expr *value;
-    TRY(bind_expression(b, in, written, &value));
-    if (!expr_is_constant(value))
-        return fail(b->cx, ERR_NON_LITERAL_PIVOT_VALUES, written->at, "The values after PIVOT's IN must be constants.");
+    TRY(bind_foldable(b, in, written, ERR_NON_LITERAL_PIVOT_VALUES, "Each value after PIVOT's IN", &value));
     TRY(name_choice(b, written, value, name));
     type given = value->type;
     status outcome = cast_explicit(b->cx, b->scope, value, key->type, default_cast_mode(b->cx), written->at, &value);
@@ -82,6 +80,24 @@ static status add_cells(binder *b, expr_list values, expr *test, str choice, exp
     return OK;
 }
 
+static status plan_cells(binder *b, grouping *groups, expr_list cells, span at, plan **node) {
+    TRY(plan_groups(b, groups, node));
+    for (size_t i = 0; i < cells.count; i++) {
+        status outcome = read_groups(b, groups, CLAUSE_SELECT, &cells.items[i]);
+        if (outcome == ERR_MISSING_AGGREGATION || outcome == ERR_MISSING_GROUP_BY)
+            return fail(b->cx, ERR__LEGACY_ERROR_TEMP_1006, at, "PIVOT can use columns only inside aggregates.");
+        TRY(outcome);
+    }
+    TRY(finish_groups(b, groups));
+    for (size_t i = 0; i < cells.count; i++) {
+        if (find_expr_kind(cells.items[i], EXPR_WINDOW))
+            return fail_unsupported(b->cx, at, "a window function in PIVOT");
+        TRY(require_scalar(b, cells.items[i], "PIVOT"));
+        TRY(lift_subqueries(b, &cells.items[i], node));
+    }
+    return plan_project(b->cx, b->scope, cells, node);
+}
+
 status bind_pivot(binder *b, const ast_query *query, relation *out) {
     const ast_pivot *written = &query->pivot;
     relation input;
@@ -99,23 +115,18 @@ status bind_pivot(binder *b, const ast_query *query, relation *out) {
     for (size_t i = 0; i < values.count; i++)
         TRY(PUSH(b->scope, &keys, values.items[i]));
     TRY(other_columns(b, written, &input, keys, &groups.keys));
-    TRY(other_columns(b, written, &input, keys, &cells));
+    for (size_t i = 0; i < groups.keys.count; i++) {
+        TRY(check_group_key(b, groups.keys.items[i], query->at));
+        TRY(PUSH(b->scope, &cells, groups.keys.items[i]));
+    }
     for (size_t i = 0; i < written->choices.count; i++) {
         expr *test;
         str name = {0};
         TRY(bind_choice(b, &in, written->choices.items[i], key, &test, &name));
         TRY(add_cells(b, values, test, name, &cells));
     }
-    plan *node = input.plan;
-    TRY(plan_groups(b, &groups, &node));
-    for (size_t i = 0; i < cells.count; i++) {
-        status outcome = read_groups(b, &groups, CLAUSE_SELECT, &cells.items[i]);
-        if (outcome == ERR_MISSING_AGGREGATION || outcome == ERR_MISSING_GROUP_BY)
-            return fail(b->cx, ERR__LEGACY_ERROR_TEMP_1006, query->at, "PIVOT can use columns only inside aggregates.");
-        TRY(outcome);
-    }
-    TRY(plan_project(b->cx, b->scope, cells, &node));
-    return relation_of(b, node, STR(""), out);
+    TRY(plan_cells(b, &groups, cells, query->at, &input.plan));
+    return relation_of(b, input.plan, STR(""), out);
 }
 
 /* Adds the columns of one choice to `sources`, and its number and label to the VALUES that list the choices. */
@@ -185,15 +196,14 @@ status bind_unpivot(binder *b, const ast_query *query, relation *out) {
     plan *choices;
     expr_list sources = {0}, of_choice = {0}, results = {0};
     TRY(bind_query(b, query->input, &input));
-    TRY(plan_new(b->scope, PLAN_VALUES, NULL, NULL, &choices));
-    choices->limit = 0;
-    TRY(PUSH(b->scope, &choices->made, new_column(b->cx, STR("choice"), type_of(TYPE_INT))));
-    TRY(PUSH(b->scope, &choices->made,
-             new_column(b->cx, written->keys.items[0]->parts.items[0], type_of(TYPE_STRING))));
-    TRY(columns_append(b->scope, &choices->columns, choices->made));
+    clause in;
+    TRY(indexed_clause(b, &input, &in));
+    field labels[] = {{STR("choice"), type_of(TYPE_INT)},
+                      {written->keys.items[0]->parts.items[0], type_of(TYPE_STRING)}};
+    TRY(plan_values(b->cx, b->scope, (field_list){labels, COUNT_OF(labels)}, &choices));
     TRY(column_references(b->cx, b->scope, choices->made, &of_choice));
     for (size_t i = 0; i < written->choices.count; i++)
-        TRY(bind_unpivot_choice(b, &(clause){.input = &input}, written->choices.items[i], width, &sources, choices));
+        TRY(bind_unpivot_choice(b, &in, written->choices.items[i], width, &sources, choices));
 
     TRY(other_columns(b, written, &input, sources, &results));
     TRY(PUSH(b->scope, &results, of_choice.items[1]));

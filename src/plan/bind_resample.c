@@ -73,8 +73,7 @@ static status add_parameter(resampling *r, const char *name, type t, datum value
 
 static status read_constant(const resampling *r, const ast_expr *node, const type *wanted, expr **bound, datum *out) {
     binder *b = r->b;
-    TRY(bind_expression(b, &(clause){0}, node, bound));
-    if (!expr_is_constant(*bound)) return fail(b->cx, ERR_INVALID_ARGUMENT, node->at, "This must be a constant.");
+    TRY(bind_foldable(b, &(clause){0}, node, ERR_INVALID_ARGUMENT, "This", bound));
     if (wanted) TRY(cast_explicit(b->cx, b->scope, *bound, *wanted, CAST_ANSI, node->at, bound));
     return evaluate_constant(b->cx, b->scope, *bound, out);
 }

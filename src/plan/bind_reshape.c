@@ -9,23 +9,6 @@ static status push_named(binder *b, expr *value, str name, expr_list *out) {
     return PUSH(b->scope, out, value);
 }
 
-static status split_struct(binder *b, expr *whole, expr_list *out) {
-    for (size_t i = 0; i < whole->type.field_count; i++) {
-        expr *part;
-        TRY(bind_field(b, whole, whole->type.fields[i].name, NOWHERE, &part));
-        TRY(push_named(b, part, whole->type.fields[i].name, out));
-    }
-    return OK;
-}
-
-/* A struct of the fields, which is NULL where the original is. */
-static status rebuild_struct(binder *b, expr *original, expr_list fields, expr **out) {
-    expr *is_there, *row;
-    TRY(bind_row(b, fields, NOWHERE, &row));
-    TRY(expr_call(b->cx, b->scope, "isnotnull", NOWHERE, &is_there, original));
-    return expr_call(b->cx, b->scope, "case", NOWHERE, out, is_there, row);
-}
-
 static bool has_same_fields(type a, type b) {
     if (a.id != b.id) return true;
     if (a.field_count != b.field_count) return false;
@@ -40,9 +23,12 @@ static status arrange(binder *b, type shape, expr **value);
 /* Puts values in the order of the shape's fields, with NULL for those that are missing. */
 static status arrange_all(binder *b, type shape, expr_list *values) {
     expr_list arranged = {0};
+    position_index by_name = {0};
+    TRY(index_by_name(b, *values, &by_name));
     for (const field *wanted = shape.fields; wanted < shape.fields + shape.field_count; wanted++) {
         expr *found = NULL;
-        for (size_t i = 0; i < values->count; i++) {
+        for (size_t i = first_position(&by_name, str_name_hash(wanted->name)); i < values->count;
+             i = next_position(&by_name, i)) {
             if (!names_match(b, wanted->name, values->items[i]->name)) continue;
             if (found)
                 return fail(b->cx, ERR_COLUMN_ALREADY_EXISTS, NOWHERE, "Two columns are named `%.*s`.",
@@ -79,9 +65,9 @@ static status arrange(binder *b, type shape, expr **value) {
         return arrange_child(b, shape, 1, "transform_values", value);
     }
     expr_list fields = {0};
-    TRY(split_struct(b, *value, &fields));
+    TRY(split_struct(b, *value, NOWHERE, &fields));
     TRY(arrange_all(b, shape, &fields));
-    return rebuild_struct(b, *value, fields, value);
+    return rebuild_struct(b, *value, fields, NOWHERE, value);
 }
 
 static status project_onto(binder *b, expr_list values, relation *r) {
@@ -169,7 +155,7 @@ static status update_field(binder *b, expr *whole, str_list path, expr *value, e
         TRY(update_field(b, inner, (str_list){.items = path.items + 1, .count = path.count - 1}, value, &value));
     }
     expr_list before = {0}, after = {0};
-    TRY(split_struct(b, whole, &before));
+    TRY(split_struct(b, whole, NOWHERE, &before));
     for (size_t i = 0; i < before.count; i++) {
         if (!names_match(b, path.items[0], before.items[i]->name))
             TRY(PUSH(b->scope, &after, before.items[i]));
@@ -178,7 +164,7 @@ static status update_field(binder *b, expr *whole, str_list path, expr *value, e
     }
     if (value && field_position(b, whole->type, path.items[0]) == NOT_FOUND)
         TRY(push_named(b, value, path.items[0], &after));
-    if (after.count) return rebuild_struct(b, whole, after, out);
+    if (after.count) return rebuild_struct(b, whole, after, NOWHERE, out);
     return fail(b->cx, ERR_DATATYPE_MISMATCH__CANNOT_DROP_ALL_FIELDS, whole->at, "A struct needs at least one field.");
 }
 

@@ -10,6 +10,7 @@ typedef struct selection {
     expr_list items;
     expr_list bound_items; /* the same, before any rewriting; NULL where there is an alias */
     expr_list named_items; /* those that have an alias */
+    position_index named_index;
     lateral_aliases laterals;
     grouping groups;
     bool is_grouped;
@@ -36,18 +37,6 @@ static status refuse_windows(binder *b, const expr *condition, const char *place
                 "%s cannot hold a window function. Use QUALIFY.", place);
 }
 
-static bool is_grouping_call(const expr *e, const void *unused) {
-    (void)unused;
-    return expr_calls(e, "grouping") || expr_calls(e, "grouping_id");
-}
-
-static status refuse_grouping_calls(binder *b, const expr *e) {
-    const expr *found = expr_find(e, is_grouping_call, NULL);
-    if (!found) return OK;
-    return fail(b->cx, ERR_UNSUPPORTED_GROUPING_EXPRESSION, found->at,
-                "grouping and grouping_id can only stand above ROLLUP, CUBE or GROUPING SETS.");
-}
-
 static status apply_where(binder *b, expr *where, plan **node) {
     TRY(refuse_windows(b, where, "WHERE"));
     TRY(refuse_grouping_calls(b, where));
@@ -68,10 +57,11 @@ static status bind_input(binder *b, selection *s) {
     if (s->written->from) {
         TRY(bind_query(b, s->written->from, &s->input));
     } else {
-        TRY(plan_new(b->scope, PLAN_VALUES, NULL, NULL, &s->input.plan));
-        s->input.plan->limit = 1;
+        TRY(plan_empty_row(b->scope, &s->input.plan));
     }
-    s->in = (clause){.input = &s->input, .windows = &s->written->windows, .outer = b->outer};
+    TRY(indexed_clause(b, &s->input, &s->in));
+    s->in.windows = &s->written->windows;
+    s->in.outer = b->outer;
     s->node = s->input.plan;
     expr *where;
     size_t first_of_where = count_mentions(b);
@@ -94,34 +84,41 @@ static status check_lateral_aliases(binder *b, const selection *s, const expr *i
                 found->at, "An aggregate or window function cannot use the alias of an earlier item.");
 }
 
+static void name_item(const ast_expr *node, expr *item) {
+    bool is_unnamed = node->aliases.count == 0;
+    if (is_unnamed && node->kind == AST_NAME && (item->kind == EXPR_COLUMN || node->parts.count > 1))
+        item->name = node->parts.items[node->parts.count - 1];
+    item->name = cast_column_name(item);
+    const ast_expr *cast_operand = is_unnamed && node->kind == AST_CAST ? node->args.items[0] : NULL;
+    if (cast_operand && cast_operand->kind == AST_VARIANT_PATH && cast_operand->name.size)
+        item->name = cast_operand->name;
+}
+
 static status bind_item(binder *b, selection *s, ast_expr *node) {
     clause in = s->in;
     in.kind = CLAUSE_SELECT;
     in.aliases = s->named_items;
+    in.alias_index = s->named_index;
     in.laterals = &s->laterals;
     TRY(bind_items(b, &in, (ast_expr_list){.items = &node, .count = 1}, &s->items));
     if (node->kind == AST_STAR && node->aliases.count)
         return fail(b->cx, ERR_INVALID_USAGE_OF_STAR_OR_REGEX, node->at, "* cannot have an alias.");
     if (node->kind == AST_STAR) return OK;
-    expr **item = &s->items.items[s->items.count - 1];
-    if (node->kind == AST_NAME && node->aliases.count == 0 && ((*item)->kind == EXPR_COLUMN || node->parts.count > 1))
-        (*item)->name = node->parts.items[node->parts.count - 1];
-    (*item)->name = cast_column_name(*item);
-    const ast_expr *cast_operand = node->kind == AST_CAST && node->aliases.count == 0 ? node->args.items[0] : NULL;
-    if (cast_operand && cast_operand->kind == AST_VARIANT_PATH && cast_operand->name.size)
-        (*item)->name = cast_operand->name;
-    s->is_grouped |= find_function_kind(*item, FUNCTION_AGGREGATE) != NULL;
-    TRY(check_lateral_aliases(b, s, *item));
+    expr *item = s->items.items[s->items.count - 1];
+    name_item(node, item);
+    s->is_grouped |= find_function_kind(item, FUNCTION_AGGREGATE) != NULL;
+    TRY(check_lateral_aliases(b, s, item));
     TRY(expand_generator(b, node, &s->items));
     for (size_t i = s->items.count - node->aliases.count; i < s->items.count; i++)
         TRY(PUSH(b->scope, &s->named_items, s->items.items[i]));
-    return OK;
+    return index_by_name(b, s->named_items, &s->named_index);
 }
 
 static status bind_keys(binder *b, selection *s) {
     clause in = s->in;
     for (size_t i = 0; i < s->items.count; i++)
         if (!expr_calls(s->items.items[i], "generated")) TRY(PUSH(b->scope, &in.aliases, s->items.items[i]));
+    TRY(index_by_name(b, in.aliases, &in.alias_index));
     TRY(bind_group_by(b, &in, s->written, s->items, &s->groups));
     for (size_t i = 0; i < s->groups.keys.count; i++)
         if (expr_uses_any(s->groups.keys.items[i], s->laterals.columns))
@@ -152,6 +149,7 @@ static status bind_sort_keys(binder *b, const clause *in, expr_list items, const
     clause sorting = *in;
     sorting.kind = CLAUSE_ORDER;
     sorting.aliases = items;
+    TRY(index_by_name(b, items, &sorting.alias_index));
     ast_order first = order->order.items[0];
     if (order->order.count == 1 && means_all(b, &sorting, first.key)) {
         for (size_t i = 0; i < items.count; i++)
@@ -183,8 +181,10 @@ static bool has_window(expr_list exprs) {
 }
 
 static status bind_filters(binder *b, selection *s) {
+    if (!s->written->having && !s->written->qualify) return OK;
     clause in = s->in;
     in.aliases = s->items;
+    TRY(index_by_name(b, in.aliases, &in.alias_index));
     in.kind = CLAUSE_HAVING;
     TRY(bind_condition(b, &in, s->written->having, &s->having));
     if (s->having) TRY(refuse_windows(b, s->having, "HAVING"));
@@ -209,17 +209,6 @@ static status list_slots(binder *b, selection *s, slot_list *out, size_t *item_c
     return s->qualify ? PUSH(b->scope, out, &s->qualify) : OK;
 }
 
-typedef struct below {
-    binder *b;
-    plan **input;
-} below;
-
-static status lift_below(void *state, expr **slot) {
-    const below *place = state;
-    TRY(refuse_grouping_calls(place->b, *slot));
-    return lift_subqueries(place->b, slot, place->input);
-}
-
 static status apply_grouping(binder *b, selection *s, slot_list slots, size_t item_count) {
     TRY(plan_groups(b, &s->groups, &s->node));
     for (size_t i = 0; i < slots.count; i++) {
@@ -227,16 +216,13 @@ static status apply_grouping(binder *b, selection *s, slot_list slots, size_t it
         TRY(read_groups(b, &s->groups, i < item_count ? CLAUSE_SELECT : CLAUSE_ORDER, slots.items[i]));
     }
     if (s->having) TRY(read_groups(b, &s->groups, CLAUSE_HAVING, &s->having));
-    plan **input = &s->node->inputs.items[0];
-    TRY(plan_visit_exprs(s->node, lift_below, &(below){b, input}));
-    s->node->size = (*input)->size + 1;
-    s->node->height = (*input)->height + 1;
-    return OK;
+    return finish_groups(b, &s->groups);
 }
 
 /* Computes each shared item that waits for no window function, generator or other such item. */
 static status define_ready_aliases(binder *b, selection *s) {
     column_list waiting = {0};
+    const plan *projection = NULL; /* the last that was made here, which items that do not read each other share */
     for (size_t i = 0; i < s->laterals.values.count; i++) {
         expr **value = &s->laterals.values.items[i];
         column defined = s->laterals.columns.items[i];
@@ -247,9 +233,9 @@ static status define_ready_aliases(binder *b, selection *s) {
             continue;
         }
         TRY(lift_subqueries(b, value, &s->node));
-        column_list kept = s->node->columns;
-        TRY(plan_project(b->cx, b->scope, (expr_list){0}, &s->node));
-        TRY(plan_pass(b->cx, b->scope, s->node, kept));
+        if (s->node != projection || !expr_uses_only(*value, plan_input(s->node, 0)->columns))
+            TRY(plan_keep(b->cx, b->scope, s->node->columns, &s->node));
+        projection = s->node;
         TRY(plan_define_as(b->scope, s->node, *value, defined));
         TRY(check_plan_size(b, s->node, (*value)->at));
     }
@@ -284,6 +270,11 @@ static status apply_having(binder *b, selection *s) {
     }
     return lift_filter(b, s->having, &s->node);
 }
+
+typedef struct below {
+    binder *b;
+    plan **input;
+} below;
 
 static status prepare_window(void *state, expr *e, expr **replacement) {
     const below *place = state;
@@ -322,11 +313,13 @@ typedef struct projected {
     binder *b;
     expr_list items;
     column_list columns;
+    position_index index;
 } projected;
 
 static status use_projected(void *state, expr *e, expr **replacement) {
     const projected *above = state;
-    for (size_t i = 0; i < above->items.count; i++)
+    for (size_t i = first_position(&above->index, expr_hash(e)); i < above->items.count;
+         i = next_position(&above->index, i))
         if (expr_equal(e, above->items.items[i]))
             return expr_column(above->b->cx, above->b->scope, above->columns.items[i], e->at, replacement);
     return OK;
@@ -335,9 +328,11 @@ static status use_projected(void *state, expr *e, expr **replacement) {
 /* Makes the sort keys read the projection, passing on any of its input columns that they also need. */
 static status project_sort_keys(binder *b, selection *s) {
     plan *projection = s->node;
+    projected above = {b, s->items, projection->made};
+    if (s->order.count) TRY(index_exprs(b->scope, s->items, &above.index));
     for (size_t i = 0; i < s->order.count; i++) {
         expr **key = &s->order.items[i].key;
-        TRY(expr_rewrite(b->scope, *key, use_projected, &(projected){b, s->items, projection->made}, key));
+        TRY(expr_rewrite(b->scope, *key, use_projected, &above, key));
         TRY(refuse_outer_references(b, *key, "ORDER BY"));
         TRY(require_scalar(b, *key, "this ORDER BY"));
         column_list used = {0};
@@ -364,17 +359,18 @@ static status plan_sort(binder *b, sort_key_list order, plan **node) {
 
 /* A column that is selected as it is stays t.c, for an ORDER BY after DISTINCT or a set operation. */
 static void keep_qualifiers(const selection *s, relation *out) {
-    size_t width = s->input.names.count;
+    const position_index *by_name = &s->in.input_index;
     for (size_t i = 0; i < s->items.count; i++) {
-        if (!s->bound_items.items[i] || s->bound_items.items[i]->kind != EXPR_COLUMN) continue;
-        for (size_t step = 0; step < width; step++) {
-            const visible_column *source = &s->input.names.items[(i + step) % width];
-            if (source->column.id != s->bound_items.items[i]->column) continue;
-            out->names.items[i].qualifier = source->qualifier;
-            out->names.items[i].schema = source->schema;
-            out->names.items[i].identity = source->identity;
-            break;
-        }
+        const expr *item = s->bound_items.items[i];
+        if (!item || item->kind != EXPR_COLUMN) continue;
+        size_t position = first_position(by_name, str_name_hash(item->name));
+        while (position < s->input.names.count && s->input.names.items[position].column.id != item->column)
+            position = next_position(by_name, position);
+        if (position == s->input.names.count) continue;
+        const visible_column *source = &s->input.names.items[position];
+        out->names.items[i].qualifier = source->qualifier;
+        out->names.items[i].schema = source->schema;
+        out->names.items[i].identity = source->identity;
     }
 }
 
@@ -428,7 +424,10 @@ status bind_order(binder *b, const ast_query *order, relation *out) {
     sort_key_list keys = {0};
     TRY(bind_query(b, order->input, out));
     TRY(relation_exprs(b, out, &items));
-    TRY(bind_sort_keys(b, &(clause){.input = out, .outer = b->outer}, items, order, &keys));
+    clause in;
+    TRY(indexed_clause(b, out, &in));
+    in.outer = b->outer;
+    TRY(bind_sort_keys(b, &in, items, order, &keys));
     for (size_t i = 0; i < keys.count; i++) {
         TRY(refuse_outer_references(b, keys.items[i].key, "ORDER BY"));
         TRY(require_scalar(b, keys.items[i].key, "this ORDER BY"));

@@ -1,6 +1,5 @@
 /* bind_set_operation.c: UNION, INTERSECT and EXCEPT. The last two are semi and anti joins on every column. */
 #include "function/cast.h"
-#include "function/coercion.h"
 #include "plan/binder.h"
 
 /* The result so far of a run of operations, which is read from the left in a loop, however long it is. */
@@ -29,9 +28,9 @@ static status widen(binder *b, span at, expr_list left, expr_list right, bool *l
         return fail(b->cx, ERR_NUM_COLUMNS_MISMATCH, at, "One side has %zu columns, and the other %zu.", left.count,
                     right.count);
     for (size_t i = 0; i < left.count; i++) {
-        type first = left.items[i]->type, second = right.items[i]->type, shared = first;
-        bool found = type_same_shape(first, second);
-        if (!found) TRY(common_type(b->scope, first, second, b->cx->settings->ansi, &shared, &found));
+        type first = left.items[i]->type, second = right.items[i]->type, shared;
+        bool found;
+        TRY(common_column_type(b, first, second, &shared, &found));
         if (!found)
             return fail(b->cx, ERR_INCOMPATIBLE_COLUMN_TYPE, at, "Column %zu is %s on one side, and %s on the other.",
                         i + 1, type_name(b->cx, first), type_name(b->cx, second));

@@ -1,6 +1,5 @@
 /* bind_subquery.c: scalar, IN and EXISTS subqueries as expressions, and where Spark lets them be correlated. */
 #include "function/cast.h"
-#include "function/coercion.h"
 #include "plan/binder.h"
 
 #define XXH_INLINE_ALL
@@ -58,7 +57,11 @@ status capture_outer_aggregates(binder *b, expr **condition) {
 }
 
 status bind_correlated(binder *b, const clause *in, const ast_query *query, correlation *captured, relation *out) {
-    clause outer = {.input = in->input, .kind = in->kind, .group_keys = in->group_keys, .captured = captured};
+    clause outer = {.input = in->input,
+                    .kind = in->kind,
+                    .group_keys = in->group_keys,
+                    .captured = captured,
+                    .input_index = in->input_index};
     if (in->kind == CLAUSE_HAVING || in->kind == CLAUSE_QUALIFY) outer.aliases = in->aliases;
     binder inner = *b;
     inner.outer = &outer;
@@ -94,9 +97,9 @@ static status match_in_types(binder *b, span at, expr_list values, expr_list col
         return fail(b->cx, ERR_DATATYPE_MISMATCH__IN_SUBQUERY_LENGTH_MISMATCH, at,
                     "IN has %zu values on its left, but its subquery has %zu columns.", values.count, columns.count);
     for (size_t i = 0; i < values.count; i++) {
-        type first = values.items[i]->type, second = columns.items[i]->type, shared = first;
-        bool found = type_same_shape(first, second);
-        if (!found) TRY(common_type(b->scope, first, second, b->cx->settings->ansi, &shared, &found));
+        type first = values.items[i]->type, second = columns.items[i]->type, shared;
+        bool found;
+        TRY(common_column_type(b, first, second, &shared, &found));
         if (!found)
             return fail(b->cx, ERR_DATATYPE_MISMATCH__IN_SUBQUERY_DATA_TYPE_MISMATCH, at,
                         "%s cannot be looked for among values of type %s.", type_name(b->cx, first),
@@ -136,10 +139,12 @@ static status name_subquery(binder *b, ast_expr_kind kind, str_list mentions, ex
     return text_finish(&name, &e->name);
 }
 
-/* Two subqueries in one SELECT are equal when they are spelt alike, as in GROUP BY (SELECT ...). */
+/* Two subqueries in one SELECT are equal when they are spelt alike, as in GROUP BY (SELECT ...). One of a DataFrame has
+ * no text, and is equal only to itself. */
 static int64_t identity_of(binder *b, const ast_expr *node, const plan *body) {
-    str spelling = span_text(node->at);
-    if (memchr(spelling.data, '?', spelling.size) || !plan_is_deterministic(body)) return (int64_t)next_serial(b->cx);
+    if (!plan_is_deterministic(body)) return (int64_t)next_serial(b->cx);
+    str spelling = node->at.sql ? span_text(node->at) : STR("");
+    if (spelling.size == 0 || memchr(spelling.data, '?', spelling.size)) return (int64_t)(intptr_t)node->query;
     return (int64_t)XXH3_64bits(spelling.data, spelling.size);
 }
 

@@ -6,7 +6,6 @@
 #include "function/coercion.h"
 #include "function/evaluate.h"
 #include "plan/binder.h"
-#include "sql/json_table.h"
 #include "sql/parse.h"
 
 /* A function in FROM, apart from the alias that it may have. */
@@ -24,7 +23,7 @@ static table_call table_call_of(const ast_query *query) {
         call.columns = query->columns;
         if (query->name.count) call.qualifier = query->name.items[0];
     }
-    call.name = call.function->name.items[call.function->name.count - 1];
+    call.name = call.function->name.items[0];
     return call;
 }
 
@@ -138,7 +137,7 @@ static status fail_unknown_table_function(ctx *cx, span at, str name) {
 
 static status bind_generator_call(binder *b, const clause *in, const table_call *call, expr **out) {
     const ast_query *written = call->function;
-    if (is_json_table(written)) return bind_json_table(b, in, written, out);
+    if (written->json_table) return bind_json_table(b, in, written, out);
     if (str_is(call->name, "unnest") && written->args.count > 0) {
         expr_list arrays = {0};
         TRY(bind_operands(b, in, written->args, &arrays));
@@ -161,8 +160,7 @@ static status bind_generator_call(binder *b, const clause *in, const table_call 
 static status bind_generated_table(binder *b, const table_call *call, relation *out) {
     expr *generator;
     *out = (relation){0};
-    TRY(plan_new(b->scope, PLAN_VALUES, NULL, NULL, &out->plan));
-    out->plan->limit = 1;
+    TRY(plan_empty_row(b->scope, &out->plan));
     TRY(bind_generator_call(b, &(clause){.outer = b->outer}, call, &generator));
     TRY(check_column_count(b, call, generator->type.field_count));
     return apply_generator(b, generator, call->qualifier, call->columns, out);

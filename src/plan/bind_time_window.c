@@ -68,9 +68,7 @@ status bind_time_window_call(binder *b, const clause *in, expr *call, expr **out
 }
 
 static status define_column(binder *b, expr *value, column defined, plan **node) {
-    column_list kept = (*node)->columns;
-    TRY(plan_project(b->cx, b->scope, (expr_list){0}, node));
-    TRY(plan_pass(b->cx, b->scope, *node, kept));
+    TRY(plan_keep(b->cx, b->scope, (*node)->columns, node));
     return plan_define_as(b->scope, *node, value, defined);
 }
 
@@ -166,6 +164,8 @@ static status plan_sessions(binder *b, const time_window *window, const grouping
     bool merges = other_keys.count < groups->keys.count, is_stream = plan_is_stream(*node);
     if (merges && groups->sets.count > 0)
         return fail_unsupported(b->cx, window->call->at, "session_window in grouping sets");
+    for (size_t i = 0; merges && i < other_keys.count; i++)
+        TRY(lift_subqueries(b, &other_keys.items[i], node));
     if (merges && !is_stream) TRY(merge_sessions(b, other_keys, &start, &end, node));
     TRY(define_column(b, start, window->start, node));
     TRY(plan_define_as(b->scope, *node, end, window->end));
@@ -174,7 +174,7 @@ static status plan_sessions(binder *b, const time_window *window, const grouping
 
 /* A fixed window's end follows from its start, but on a stream it says when the group is complete. */
 static status group_by_bounds(binder *b, const time_window *window, const plan *input, grouping *groups) {
-    size_t position = position_among(groups->keys, window->value);
+    size_t position = position_among(groups->keys, &(position_index){0}, window->value);
     if (position == NOT_FOUND || groups->sets.count > 0) return OK;
     groups->keys.items[position] = window->value->args.items[0];
     return is_session(window) || plan_is_stream(input) ? PUSH(b->scope, &groups->keys, window->value->args.items[1])

@@ -24,6 +24,12 @@ static bool mixes_strings(type first, type second) {
     return first.id != TYPE_VOID && second.id != TYPE_VOID && (first.id == TYPE_STRING) != (second.id == TYPE_STRING);
 }
 
+status common_column_type(binder *b, type first, type second, type *out, bool *found) {
+    *out = first;
+    *found = type_same_shape(first, second);
+    return *found ? OK : common_type(b->scope, first, second, b->cx->settings->ansi, out, found);
+}
+
 status common_type_keeping_strings(binder *b, type first, type second, type *out, bool *found) {
     TRY(common_type(b->scope, first, second, b->cx->settings->ansi, out, found));
     *found &= !mixes_strings(first, second);

@@ -69,10 +69,10 @@ static status forget_within_watermark(binder *b, plan *node, span at) {
                 "Dropping duplicates within the watermark needs a stream that has a WATERMARK.");
 }
 
-static status keep_first_value(binder *b, plan *node, column *kept) {
+static status keep_first_value(binder *b, plan *node, const position_index *key_index, column *kept) {
     expr *value;
     TRY(expr_column(b->cx, b->scope, *kept, node->at, &value));
-    size_t key = position_among(node->keys, value);
+    size_t key = position_among(node->keys, key_index, value);
     if (key != NOT_FOUND) {
         kept->id = node->key_columns.items[key].id;
         return OK;
@@ -85,22 +85,21 @@ static status keep_first_value(binder *b, plan *node, column *kept) {
 status bind_deduplicate(binder *b, const ast_query *query, relation *out) {
     expr_list keys = {0};
     TRY(bind_query(b, query->input, out));
-    TRY(query->args.count ? bind_items(b, &(clause){.input = out}, query->args, &keys) : relation_exprs(b, out, &keys));
+    TRY(bind_listed_or_all(b, out, query->args, &keys));
     for (size_t i = 0; i < keys.count; i++) {
         TRY(require_scalar(b, keys.items[i], "DROP DUPLICATES"));
         TRY(lift_subqueries(b, &keys.items[i], &out->plan));
     }
-    TRY(plan_new(b->scope, PLAN_AGGREGATE, out->plan, NULL, &out->plan));
+    TRY(plan_aggregate(b->scope, &out->plan));
     plan *node = out->plan;
     node->at = query->at;
     node->is_implied = true;
-    node->keys = keys;
     for (size_t i = 0; i < keys.count; i++)
-        TRY(PUSH(b->scope, &node->key_columns, new_column(b->cx, keys.items[i]->name, keys.items[i]->type)));
+        TRY(plan_group_by(b->cx, b->scope, node, keys.items[i], &(column){0}));
     TRY(require_comparable_rows(b, node->key_columns, query->at));
-    node->columns = (column_list){0};
-    TRY(columns_append(b->scope, &node->columns, node->key_columns));
+    position_index key_index = {0};
+    TRY(index_exprs(b->scope, keys, &key_index));
     for (size_t i = 0; i < out->names.count; i++)
-        TRY(keep_first_value(b, node, &out->names.items[i].column));
+        TRY(keep_first_value(b, node, &key_index, &out->names.items[i].column));
     return query->within_watermark ? forget_within_watermark(b, node, query->at) : OK;
 }

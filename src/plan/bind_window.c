@@ -70,6 +70,9 @@ status bind_over(binder *b, const clause *in, const ast_window *over, expr *call
 typedef struct lifter {
     binder *b;
     plan *base, **top; /* the window nodes made so far lie between these */
+    expr_list windows; /* those computed so far, and their results */
+    column_list results;
+    position_index index;
 } lifter;
 
 static expr_list partition_keys(const expr *window) {
@@ -96,27 +99,38 @@ static status find_node(const lifter *lifting, const expr *window, plan **out) {
     (*out)->keys = partition_keys(window);
     (*out)->order = window->order;
     *lifting->top = *out;
-    return OK;
+    return check_plan_size(lifting->b, *out, window->at);
 }
 
-static status define_window(const lifter *lifting, expr *window, column *out) {
+static status define_window(const lifter *lifting, const expr *window, column *out) {
     binder *b = lifting->b;
     plan *node;
+    expr *call;
     TRY(find_node(lifting, window, &node));
-    window->args.count = WINDOW_ARGUMENT_COUNT;
-    window->order = (sort_key_list){0};
-    for (size_t i = 0; i < node->exprs.count; i++) {
-        *out = node->made.items[i];
-        if (expr_equal(node->exprs.items[i], window)) return OK;
-    }
-    TRY(plan_define(b->cx, b->scope, node, window, out));
+    TRY(expr_clone(b->scope, window, &call));
+    call->args.count = WINDOW_ARGUMENT_COUNT;
+    call->order = (sort_key_list){0};
+    TRY(plan_define(b->cx, b->scope, node, call, out));
     for (plan *above = *lifting->top; above != node; above = plan_input(above, 0))
         TRY(PUSH(b->scope, &above->columns, *out));
     return OK;
 }
 
+static status find_or_define(lifter *lifting, expr *window, column *out) {
+    arena *scope = lifting->b->scope;
+    for (size_t i = first_position(&lifting->index, expr_hash(window)); i < lifting->windows.count;
+         i = next_position(&lifting->index, i)) {
+        *out = lifting->results.items[i];
+        if (expr_equal(lifting->windows.items[i], window)) return OK;
+    }
+    TRY(define_window(lifting, window, out));
+    TRY(PUSH(scope, &lifting->windows, window));
+    TRY(PUSH(scope, &lifting->results, *out));
+    return index_exprs(scope, lifting->windows, &lifting->index);
+}
+
 static status lift_window(void *state, expr *e, expr **replacement) {
-    const lifter *lifting = state;
+    lifter *lifting = state;
     binder *b = lifting->b;
     if (e->kind != EXPR_WINDOW || e->function) return OK;
     expr *window;
@@ -124,7 +138,7 @@ static status lift_window(void *state, expr *e, expr **replacement) {
     for (size_t i = 0; i < expr_child_count(window); i++)
         TRY(expr_rewrite(b->scope, *expr_child(window, i), lift_window, state, expr_child(window, i)));
     column result;
-    TRY(define_window(lifting, window, &result));
+    TRY(find_or_define(lifting, window, &result));
     TRY(expr_column(b->cx, b->scope, (column){result.id, e->name, result.type}, e->at, replacement));
     (*replacement)->is_aliased = e->is_aliased;
     return OK;

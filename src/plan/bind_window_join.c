@@ -114,10 +114,8 @@ status bind_window_join(binder *b, const clause *in, const ast_query *query, con
     TRY(bind_window(b, in, &query->join, join));
     TRY(bind_results(b, &(clause){.input = in->input, .outer = b->outer}, query->join.aggregates, join, &results));
     *out = (relation){.plan = join};
-    for (size_t i = 0; i < left->names.count; i++)
-        TRY(PUSH(b->scope, &out->names, left->names.items[i]));
-    TRY(plan_project(b->cx, b->scope, (expr_list){0}, &out->plan));
-    TRY(plan_pass(b->cx, b->scope, out->plan, plan_input(join, 0)->columns));
+    TRY(relation_append_names(b, out, left));
+    TRY(plan_keep(b->cx, b->scope, plan_input(join, 0)->columns, &out->plan));
     for (size_t i = 0; i < results.count; i++) {
         visible_column name = {.qualifier = qualifier};
         TRY(plan_define(b->cx, b->scope, out->plan, results.items[i], &name.column));

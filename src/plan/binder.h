@@ -3,6 +3,7 @@
 
 #include "function/function.h"
 #include "plan/bind.h"
+#include "plan/same_meaning.h"
 
 typedef struct visible_column {
     column column; /* under the name that it goes by here */
@@ -53,9 +54,10 @@ typedef struct clause {
     bool in_aggregate;         /* among an aggregate's arguments, where every column hides aliases */
     const ast_window_list *windows;
     time_window *time_window;
-    column_list lambda_parameters; /* innermost last */
-    const struct clause *outer;    /* as in Spark, a subquery sees one level out and no further */
-    correlation *captured;         /* set when this is a subquery's `outer` */
+    column_list lambda_parameters;           /* innermost last */
+    const struct clause *outer;              /* as in Spark, a subquery sees one level out and no further */
+    correlation *captured;                   /* set when this is a subquery's `outer` */
+    position_index input_index, alias_index; /* optional: by name, for a clause that may look up thousands */
 } clause;
 
 /* Embedded first in its owner's struct. It leaves *found false for a name that is not its own. */
@@ -72,14 +74,24 @@ MUST_USE status bind_query(binder *b, const ast_query *query, relation *out);
 MUST_USE status relation_of(binder *b, plan *node, str qualifier, relation *out);
 MUST_USE status relation_rename(binder *b, relation *r, str qualifier, str_list columns, span at);
 MUST_USE status relation_exprs(binder *b, const relation *r, expr_list *out); /* what * gives */
-MUST_USE status bind_scan(binder *b, const table *source, str qualifier, relation *out);
-MUST_USE status bind_files(binder *b, const file_request *request, str qualifier, relation *out);
+MUST_USE status bind_listed_or_all(binder *b, const relation *r, ast_expr_list listed, expr_list *out);
+MUST_USE status relation_append_names(binder *b, relation *to, const relation *from);
 
 /* Refuses a plan that has grown past the limits. */
 MUST_USE status check_plan_size(binder *b, const plan *node, span at);
 
 /* Leaves the relation's plan with just its visible columns, in order, under new ids. */
 MUST_USE status relation_project(binder *b, relation *r);
+
+/* bind_table.c. A path without a format has its own worked out. */
+MUST_USE status bind_table(binder *b, str_list name, const ast_query *query, relation *out);
+MUST_USE status bind_path(binder *b, str format, str path, span at, relation *out);
+MUST_USE status bind_files(binder *b, const file_request *request, str qualifier, relation *out);
+MUST_USE status bind_scan(binder *b, const table *source, str qualifier, relation *out);
+
+/* bind_limit.c */
+MUST_USE status bind_limit(binder *b, const ast_query *query, relation *out);
+MUST_USE status bind_sample(binder *b, const ast_query *query, relation *out);
 
 /* bind_delta.c. Turns AS OF, if the query has it, into an option of the request for the entry's files. */
 MUST_USE status bind_time_travel(binder *b, const ast_query *query, const catalog_entry *entry, file_request *request);
@@ -120,12 +132,13 @@ static inline bool is_syntax_call(const ast_expr *node, const char *name) {
     return node->kind == AST_CALL && node->is_syntax && str_is(node->name, name);
 }
 
-/* bind_nested.c */
-size_t field_position(const binder *b, type structure, str name);    /* of the first that matches, or NOT_FOUND */
-MUST_USE status row_type_of(binder *b, expr_list values, type *out); /* a STRUCT with a field for each */
-
 /* bind_name.c */
 bool names_match(const binder *b, str written, str defined);
+/* Whether [[catalog.]schema.]table, or no parts at all, may stand before the column. */
+bool is_qualified_by(const binder *b, const visible_column *name, str_list parts);
+/* A clause over the relation, whose names must not change while it is in use. */
+MUST_USE status indexed_clause(binder *b, const relation *input, clause *out);
+MUST_USE status index_by_name(binder *b, expr_list exprs, position_index *index); /* those that it does not have yet */
 MUST_USE status bind_name(binder *b, const clause *in, const ast_expr *node, expr **out);
 MUST_USE status capture_outer(binder *b, const clause *outer, expr *value, expr **out); /* as the subquery sees it */
 MUST_USE status alias_column(binder *b, lateral_aliases *laterals, expr *item, expr **out);
@@ -137,6 +150,9 @@ MUST_USE status bind_star(binder *b, const clause *in, const ast_expr *node, exp
 /* bind_expression.c */
 MUST_USE status bind_expression(binder *b, const clause *in, const ast_expr *node, expr **out);
 MUST_USE status bind_items(binder *b, const clause *in, ast_expr_list nodes, expr_list *out); /* stars expanded */
+/* Fails with `code` unless it is a constant. `what` starts the message. */
+MUST_USE status bind_foldable(binder *b, const clause *in, const ast_expr *node, status code, const char *what,
+                              expr **out);
 MUST_USE status bind_order_keys(binder *b, const clause *in, ast_order_list nodes, sort_key_list *out);
 const expr *find_function_kind(const expr *e, function_kind kind); /* the calls under OVER do not count */
 const expr *find_expr_kind(const expr *e, expr_kind kind);
@@ -163,15 +179,19 @@ typedef struct grouping {
     LIST(uint64_t) sets; /* for ROLLUP and the like: a bit for each key left out, the first key's highest */
     plan *node;          /* the aggregate */
     column set_bits;     /* what it emits for grouping_id() */
+    position_index key_index, call_index;
 } grouping;
 
 MUST_USE status bind_group_by(binder *b, const clause *in, const ast_select *select, expr_list items, grouping *out);
+MUST_USE status check_group_key(binder *b, const expr *key, span at);
 bool means_all(const binder *b, const clause *in, const ast_expr *node); /* the keyword, and no column of that name */
 
-/* bind_aggregate.c. The first groups *node; the second rewrites an expression in a clause to read the groups. */
+/* bind_aggregate.c. The first groups *node; the second rewrites an expression in a clause to read the groups; and
+ * once all are read, the third computes the subqueries that the aggregate needs. */
 MUST_USE status plan_groups(binder *b, grouping *groups, plan **node);
 MUST_USE status read_groups(binder *b, grouping *groups, clause_kind place, expr **slot);
-size_t position_among(expr_list exprs, const expr *wanted); /* of one that means the same, or NOT_FOUND */
+MUST_USE status finish_groups(binder *b, grouping *groups);
+MUST_USE status refuse_grouping_calls(binder *b, const expr *e);
 
 /* bind_subquery.c */
 typedef struct subquery {
@@ -230,6 +250,11 @@ MUST_USE status apply_generator(binder *b, expr *call, str qualifier, str_list a
 MUST_USE status bind_field(binder *b, expr *operand, str name, span at, expr **out);
 MUST_USE status bind_subscript(binder *b, expr *operand, expr *index, span at, expr **out);
 MUST_USE status bind_row(binder *b, expr_list fields, span at, expr **out);
+MUST_USE status split_struct(binder *b, expr *whole, span at, expr_list *out); /* each under its field's name */
+/* A struct of the fields, which is NULL where the original is. */
+MUST_USE status rebuild_struct(binder *b, expr *original, expr_list fields, span at, expr **out);
+size_t field_position(const binder *b, type structure, str name);    /* of the first that matches, or NOT_FOUND */
+MUST_USE status row_type_of(binder *b, expr_list values, type *out); /* a STRUCT with a field for each */
 MUST_USE status bind_written_row(binder *b, const clause *in, const ast_expr *node, expr **out);
 
 /* As bind_items, with each expression named as it is inside another. */
@@ -244,7 +269,8 @@ MUST_USE status bind_keywords(binder *b, relation *out);
 /* bind_json_table.c: the generator call. */
 MUST_USE status bind_json_table(binder *b, const clause *in, const ast_query *query, expr **out);
 
-/* bind_values.c */
+/* bind_values.c. The first keeps the first type if the two differ only in the names of fields. */
+MUST_USE status common_column_type(binder *b, type first, type second, type *out, bool *found);
 MUST_USE status common_type_keeping_strings(binder *b, type first, type second, type *out, bool *found);
 MUST_USE status bind_values(binder *b, const ast_query *query, relation *out);
 

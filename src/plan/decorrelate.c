@@ -17,15 +17,11 @@ static status read_domain(const dependence *job, plan **out) {
     return plan_stored(job->b->cx, job->b->scope, job->source, job->parameters, out);
 }
 
-static bool is_single_empty_row(const plan *node) {
-    return node->kind == PLAN_VALUES && node->limit == 1 && node->made.count == 0;
-}
-
 static status pair_with_domain(const dependence *job, plan **node, column_list *domain) {
     plan *values;
     TRY(read_domain(job, &values));
     *domain = values->columns;
-    if (!is_single_empty_row(*node)) return plan_join(job->b->scope, JOIN_INNER, node, values);
+    if (!plan_is_empty_row(*node)) return plan_join(job->b->scope, JOIN_INNER, node, values);
     *node = values;
     return OK;
 }
@@ -52,8 +48,8 @@ static status aggregate_nothing(binder *b, const plan *groups, plan **out) {
     nothing->limit = 0;
     TRY(columns_append(b->scope, &nothing->made, plan_input(groups, 0)->columns));
     TRY(columns_append(b->scope, &nothing->columns, nothing->made));
-    TRY(plan_new(b->scope, PLAN_AGGREGATE, nothing, NULL, out));
-    (*out)->columns.count = 0;
+    *out = nothing;
+    TRY(plan_aggregate(b->scope, out));
     column defined;
     for (size_t i = 0; i < groups->exprs.count; i++)
         TRY(plan_define(b->cx, b->scope, *out, groups->exprs.items[i], &defined));
@@ -122,8 +118,7 @@ static status push_through_union(const dependence *job, plan *node, column_list 
         plan **input = &node->inputs.items[i];
         column_list own = (*input)->columns, own_domain;
         TRY(push_domain(job, input, &own_domain));
-        TRY(plan_project(b->cx, b->scope, (expr_list){0}, input));
-        TRY(plan_pass(b->cx, b->scope, *input, own));
+        TRY(plan_keep(b->cx, b->scope, own, input));
         TRY(plan_pass(b->cx, b->scope, *input, own_domain));
     }
     *domain = (column_list){0};

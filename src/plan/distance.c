@@ -18,14 +18,6 @@ static slope opposite(slope s) {
     return (slope)((s & RISING ? FALLING : FLAT) | (s & FALLING ? RISING : FLAT));
 }
 
-static bool calls_one_of(const expr *e, const char *const *names) {
-    for (; *names; names++)
-        if (expr_calls(e, *names)) return true;
-    return false;
-}
-
-#define CALLS(e, ...) calls_one_of(e, (const char *const[]){__VA_ARGS__, NULL})
-
 /* Casts that keep distinct values distinct and in order. */
 static const expr *without_widening(const expr *e) {
     while (expr_calls(e, "cast")) {
@@ -90,7 +82,7 @@ static slope slope_of_difference(analysis *a, const expr *e, const expr *end, co
 
 static slope slope_of_sum(analysis *a, const expr *e) {
     const expr *first = e->args.items[0], *second = e->args.items[1];
-    bool subtracts = CALLS(e, "-", "temporal_subtract"), step_is_first = type_is_datetime(second->type);
+    bool subtracts = CALLS_ANY(e, "-", "temporal_subtract"), step_is_first = type_is_datetime(second->type);
     if (may_wrap(e)) return ERRATIC;
     if (type_is_datetime(e->type) && !is_fixed_step(e, step_is_first ? second : first, step_is_first ? first : second))
         return ERRATIC;
@@ -102,7 +94,8 @@ static slope slope_of_sum(analysis *a, const expr *e) {
 /* MATCH_CONDITION settles the sign of the operands' difference, so its magnitude is the distance itself. */
 static slope slope_of_magnitude(analysis *a, const expr *difference) {
     const asof_match *match = &a->join->asof;
-    if (!CALLS(difference, "-", "temporal_subtract") || follows_clock_changes(difference, difference->args.items[0]))
+    if (!CALLS_ANY(difference, "-", "temporal_subtract") ||
+        follows_clock_changes(difference, difference->args.items[0]))
         return ERRATIC;
     const expr *first = difference->args.items[0], *second = difference->args.items[1];
     bool left_first = is_operand(first, match->left_time) && is_operand(second, match->right_time);
@@ -115,13 +108,13 @@ static slope slope_of(analysis *a, const expr *e) {
     if (!expr_uses_any(e, plan_input(a->join, 1)->columns)) return FLAT;
     if (is_operand(e, a->time) || is_operand(e, a->join->asof.right_time)) return RISING;
     expr *const *args = e->args.items;
-    if (CALLS(e, "+", "-", "temporal_add", "temporal_subtract")) return slope_of_sum(a, e);
-    if (CALLS(e, "abs", "interval_magnitude")) return slope_of_magnitude(a, args[0]);
-    if (CALLS(e, "unix_seconds", "unix_millis", "unix_micros", "unix_nanos", "nanosecond_count", "unix_date"))
+    if (CALLS_ANY(e, "+", "-", "temporal_add", "temporal_subtract")) return slope_of_sum(a, e);
+    if (CALLS_ANY(e, "abs", "interval_magnitude")) return slope_of_magnitude(a, args[0]);
+    if (CALLS_ANY(e, "unix_seconds", "unix_millis", "unix_micros", "unix_nanos", "nanosecond_count", "unix_date"))
         return slope_of(a, args[0]);
     if (expr_calls(e, "cast") && cast_keeps_order(e)) return slope_of(a, args[0]);
-    if (CALLS(e, "*", "/", "div") && is_positive_literal(args[1]) && !may_wrap(e)) return slope_of(a, args[0]);
-    if (CALLS(e, "datediff", "date_diff")) return slope_of_difference(a, e, args[0], args[1]);
+    if (CALLS_ANY(e, "*", "/", "div") && is_positive_literal(args[1]) && !may_wrap(e)) return slope_of(a, args[0]);
+    if (CALLS_ANY(e, "datediff", "date_diff")) return slope_of_difference(a, e, args[0], args[1]);
     if (expr_calls(e, "units_between")) return slope_of_difference(a, e, args[1], args[0]);
     if (expr_calls(e, "add_units") && unit_has_fixed_length(e)) return slope_of(a, args[0]) | slope_of(a, args[1]);
     return ERRATIC;
@@ -131,7 +124,7 @@ static slope slope_of(analysis *a, const expr *e) {
 static const expr *underlying_time(const expr *operand) {
     operand = without_widening(operand);
     if (expr_calls(operand, "struct")) return operand->args.items[0];
-    if (!CALLS(operand, "+", "-", "temporal_add", "temporal_subtract")) return operand;
+    if (!CALLS_ANY(operand, "+", "-", "temporal_add", "temporal_subtract")) return operand;
     const expr *point = operand->args.items[0], *step = operand->args.items[1];
     bool is_exact = type_is_integral(operand->type)
                         ? !may_wrap(operand)
@@ -142,8 +135,8 @@ static const expr *underlying_time(const expr *operand) {
 /* Whether the condition gets truer or falser as the right time grows. */
 static slope slope_of_truth(analysis *a, const expr *condition) {
     if (expr_calls(condition, "not")) return opposite(slope_of_truth(a, condition->args.items[0]));
-    if (!CALLS(condition, "<", "<=", ">", ">=")) return ERRATIC;
-    bool first_is_larger = CALLS(condition, ">", ">=");
+    if (!CALLS_ANY(condition, "<", "<=", ">", ">=")) return ERRATIC;
+    bool first_is_larger = CALLS_ANY(condition, ">", ">=");
     slope larger = slope_of(a, condition->args.items[!first_is_larger]);
     return larger | opposite(slope_of(a, condition->args.items[first_is_larger]));
 }
@@ -152,8 +145,7 @@ distance_limit classify_distance(const plan *join, const expr *condition, const 
     if (join->asof.nearest || join->kind != PLAN_ASOF) return NOT_A_LIMIT;
     analysis a = {.join = join, .time = underlying_time(join->asof.right_time)};
     slope truth = slope_of_truth(&a, condition);
-    /* A tuple's NULL first field sorts first and fails any condition, which fits only one that fails for early times.
-     */
+    /* A tuple's NULL first field sorts first and fails, which fits only a condition that fails for early times. */
     if (truth != RISING && (truth != FALLING || join->asof.right_time->type.id == TYPE_STRUCT)) return NOT_A_LIMIT;
     if (a.wall_clock) *wall_clock = a.wall_clock;
     return (truth == RISING) != join->asof.forward ? FAR_LIMIT : NEAR_LIMIT;

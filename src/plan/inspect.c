@@ -79,3 +79,8 @@ bool expr_calls_any(const expr *e, const char *const *names) {
         if (expr_calls(e, *names)) return true;
     return false;
 }
+
+const expr *variant_path_call(const expr *e) {
+    if (CALLS_ANY(e, "cast", "try_cast") && e->args.items[0]->type.id == TYPE_VARIANT) e = e->args.items[0];
+    return CALLS_ANY(e, "variant_get", "try_variant_get") && e->detail ? e : NULL;
+}

@@ -6,12 +6,6 @@ enum { MOST_STEPS = 500 };
 
 static bool column_is_full(const plan *node, column_id id, size_t *steps);
 
-static bool calls_any(const expr *e, const char *const *names) {
-    while (*names && !expr_calls(e, *names))
-        names++;
-    return *names != NULL;
-}
-
 static bool expr_is_full(const plan *node, const expr *e, size_t *steps) {
     static const char *const always[] = {"count", "count_if", "isnull", "isnotnull",    "isnan",       "<=>", "rand",
                                          "array", "map",      "struct", "collect_list", "collect_set", NULL};
@@ -21,10 +15,11 @@ static bool expr_is_full(const plan *node, const expr *e, size_t *steps) {
     if (e->kind == EXPR_LITERAL) return !e->value.is_null;
     if (e->kind == EXPR_COLUMN) return node->inputs.count && column_is_full(plan_input(node, 0), e->column, steps);
     if (e->kind != EXPR_CALL) return false;
-    if (calls_any(e, always)) return true;
+    if (expr_calls_any(e, always)) return true;
     bool needs_one = expr_calls(e, "coalesce");
-    bool is_plain_arithmetic = calls_any(e, arithmetic) && (type_is_integral(e->type) || type_is_floating(e->type));
-    if (!needs_one && !is_plain_arithmetic && !calls_any(e, if_operands)) return false;
+    bool is_plain_arithmetic =
+        expr_calls_any(e, arithmetic) && (type_is_integral(e->type) || type_is_floating(e->type));
+    if (!needs_one && !is_plain_arithmetic && !expr_calls_any(e, if_operands)) return false;
     for (size_t i = 0; i < e->args.count; i++)
         if (expr_is_full(node, e->args.items[i], steps) == needs_one) return needs_one;
     return !needs_one;

@@ -4,12 +4,19 @@ static const struct {
     const char *name;
     status (*apply)(ctx *cx, arena *scope, plan **root);
 } rules[] = {
-    {"fold_constants", rule_fold_constants},   {"split_asof", rule_split_asof},
-    {"push_filters", rule_push_filters},       {"slide_band_joins", rule_slide_band_joins},
-    {"order_joins", rule_order_joins},         {"extract_keys", rule_extract_keys},
-    {"limit_sorts", rule_limit_sorts},         {"push_variant_paths", rule_push_variant_paths},
-    {"prune_columns", rule_prune_columns},     {"merge_projections", rule_merge_projections},
-    {"read_json_paths", rule_read_json_paths}, {"group_distinct", rule_group_distinct},
+    {"fold_constants", rule_fold_constants},
+    {"split_asof", rule_split_asof},
+    {"group_before_sets", rule_group_before_sets},
+    {"push_filters", rule_push_filters},
+    {"slide_band_joins", rule_slide_band_joins},
+    {"order_joins", rule_order_joins},
+    {"extract_keys", rule_extract_keys},
+    {"limit_sorts", rule_limit_sorts},
+    {"push_variant_paths", rule_push_variant_paths},
+    {"prune_columns", rule_prune_columns},
+    {"merge_projections", rule_merge_projections},
+    {"read_json_paths", rule_read_json_paths},
+    {"group_distinct", rule_group_distinct},
 };
 
 static bool is_enabled(const ctx *cx, const char *rule) {
@@ -34,6 +41,7 @@ static status apply_rules(ctx *cx, arena *scope, size_t first, plan **root, plan
             TRY(plan_copy(scope, *root, unpruned));
             TRY(apply_rules(cx, scope, i + 1, unpruned, NULL));
         }
+        TRY(check_interrupt(cx));
         if (is_enabled(cx, rules[i].name)) TRY(rules[i].apply(cx, scope, root));
     }
     return optimise_shared_plans(cx, scope, *root);

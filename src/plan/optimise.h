@@ -12,6 +12,7 @@ MUST_USE status optimise_both_ways(ctx *cx, arena *scope, plan **root, plan **un
 /* The rules, each in its own file under rule/. */
 MUST_USE status rule_inline_ctes(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_fold_constants(ctx *cx, arena *scope, plan **root);
+MUST_USE status rule_group_before_sets(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_push_filters(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_slide_band_joins(ctx *cx, arena *scope, plan **root);
 MUST_USE status rule_order_joins(ctx *cx, arena *scope, plan **root);
@@ -26,3 +27,6 @@ MUST_USE status rule_group_distinct(ctx *cx, arena *scope, plan **root);
 
 /* What rule_split_asof does to one join. The binder does it to a window join, which has no other way to run. */
 MUST_USE status split_join_condition(ctx *cx, arena *scope, plan *join);
+
+/* What rule_extract_keys does to one term of a condition. */
+MUST_USE status take_join_key(arena *scope, plan *join, const expr *term, bool *taken);

@@ -1,5 +1,4 @@
-/* partitioning.c: finds the ways from the top of the plan down, as each operator passes on what it needs of a column.
- */
+/* partitioning.c: finds the ways from the top down, as each operator passes on what it needs of a column. */
 #include "plan/partitioning.h"
 
 #include "function/function.h"

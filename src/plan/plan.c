@@ -21,6 +21,14 @@ status plan_add_input(arena *scope, plan *node, plan *input) {
     return PUSH(scope, &node->inputs, input);
 }
 
+void plan_measure(plan *node) {
+    node->size = node->height = 1;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        node->size += plan_input(node, i)->size;
+        node->height = size_max(node->height, plan_input(node, i)->height + 1);
+    }
+}
+
 /* It emits nothing yet. */
 static status new_node(arena *scope, plan_kind kind, plan *input, plan **out) {
     plan *node;
@@ -117,6 +125,13 @@ status plan_extend(ctx *cx, arena *scope, expr *value, plan **node, column *out)
 
 status plan_aggregate(arena *scope, plan **node) {
     return new_node(scope, PLAN_AGGREGATE, *node, node);
+}
+
+status plan_group_by(ctx *cx, arena *scope, plan *aggregate, expr *key, column *out) {
+    *out = new_column(cx, key->name, key->type);
+    TRY(PUSH(scope, &aggregate->keys, key));
+    TRY(PUSH(scope, &aggregate->key_columns, *out));
+    return PUSH(scope, &aggregate->columns, *out);
 }
 
 status plan_distinct(ctx *cx, arena *scope, plan **node) {

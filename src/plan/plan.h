@@ -101,6 +101,7 @@ MUST_USE status plan_new(arena *scope, plan_kind kind, plan *input, plan *right,
 
 MUST_USE status plan_add_input(arena *scope, plan *node, plan *input);
 
+void plan_measure(plan *node); /* sets its size and height, after its inputs were replaced */
 /* VALUES with new columns of the given names and types, and no rows yet. */
 MUST_USE status plan_values(ctx *cx, arena *scope, field_list fields, plan **out);
 /* What a SELECT without FROM reads: one row of no columns. */
@@ -129,6 +130,7 @@ MUST_USE status plan_extend(ctx *cx, arena *scope, expr *value, plan **node, col
 
 /* An aggregate with no keys or calls yet. */
 MUST_USE status plan_aggregate(arena *scope, plan **node);
+MUST_USE status plan_group_by(ctx *cx, arena *scope, plan *aggregate, expr *key, column *out);
 /* Keeps one of each set of equal rows. */
 MUST_USE status plan_distinct(ctx *cx, arena *scope, plan **node);
 
@@ -148,6 +150,8 @@ bool plan_uses_any(const plan *root, column_list columns);
 bool expr_is_true(const expr *e);                             /* the literal */
 bool expr_calls_any(const expr *e, const char *const *names); /* they end with NULL */
 #define CALLS_ANY(e, ...) expr_calls_any(e, (const char *const[]){__VA_ARGS__, NULL})
+/* The variant_get with a constant path that `e` is, or is a cast of; otherwise NULL. */
+const expr *variant_path_call(const expr *e);
 bool expr_is_null_with(const expr *e, column_list columns); /* whenever all of those are NULL */
 
 /* The estimated rows of all the tables that it reads; SIZE_MAX if one is a stream, or is yet to be made. */

@@ -85,7 +85,7 @@ static bool keeps_value(const expr *e) {
     if (!expr_calls(e, "cast")) return false;
     type from = e->args.items[0]->type, to = e->type;
     if (from.id == TYPE_DAY_TIME && to.id == TYPE_DAY_TIME) return from.last_unit <= to.last_unit;
-    return type_is_integral(from) && type_is_integral(to) && from.id <= to.id;
+    return type_integer_fits(from, to);
 }
 
 static const expr *without_casts(const expr *e) {

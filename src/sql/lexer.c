@@ -1,5 +1,7 @@
 #include "sql/lexer.h"
 
+#include "value/utf8.h"
+
 #include <utf8proc.h>
 
 static const size_t UNCLOSED = SIZE_MAX;
@@ -118,9 +120,7 @@ static int64_t read_numeric_escape(str body, size_t *at) {
 static void append_escape(text *out, str body, size_t *at) {
     int64_t character = read_numeric_escape(body, at);
     if (character >= 0) {
-        uint8_t bytes[4];
-        utf8proc_ssize_t length = utf8proc_encode_char((int32_t)character, bytes);
-        text_append(out, (str){(const char *)bytes, (size_t)length});
+        utf8_append(out, (int32_t)character);
         return;
     }
     static const char written[] = "0bnrtZ", meant[] = "\0\b\n\r\t\x1A";

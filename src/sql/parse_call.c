@@ -27,6 +27,25 @@ static bool arguments_have(const parser *p, const char *keyword) {
     return false;
 }
 
+/* Also before the first argument. The commas of a type, as in x::MAP<INT, INT>, count too. */
+static size_t count_arguments(const parser *p) {
+    size_t count = 1, end = p->tokens.items[p->next - 1].partner;
+    for (size_t i = p->next; i < end; i++) {
+        const token *t = &p->tokens.items[i];
+        count += token_is(t, ",");
+        if (token_is(t, "(")) i = t->partner;
+    }
+    return count;
+}
+
+/* In datediff(day, other), the first argument is a column after all. */
+static bool starts_with_unit(const parser *p, const token *name) {
+    if (peek(p, 0)->kind != TOKEN_WORD || !token_is(peek(p, 1), ",")) return false;
+    if (token_in(name, "TIMESTAMPADD TIMESTAMPDIFF TIMEDIFF")) return true;
+    return token_in(name, "DATEADD DATE_ADD DATEDIFF DATE_DIFF") && count_arguments(p) >= 3 &&
+           token_in(peek(p, 0), "YEAR QUARTER MONTH WEEK DAY DAYOFYEAR HOUR MINUTE SECOND MILLISECOND MICROSECOND");
+}
+
 /* TRIM([BOTH | LEADING | TRAILING] [characters] FROM text) is trim, ltrim or rtrim([characters,] text). */
 static status parse_trim(parser *p, ast_expr *call) {
     if (skip(p, "LEADING"))
@@ -53,23 +72,15 @@ static status parse_keyword_arguments(parser *p, ast_expr *call, const char *con
 /* Sets call->is_syntax when the arguments are in one of the standard's keyword forms. */
 static status parse_keyword_form(parser *p, const token *name, ast_expr *call) {
     call->is_syntax = true;
-    bool unit_is_first = peek(p, 0)->kind == TOKEN_WORD && token_is(peek(p, 1), ",");
-    bool names_unit =
-        token_in(peek(p, 0), "YEAR QUARTER MONTH WEEK DAY DAYOFYEAR HOUR MINUTE SECOND MILLISECOND MICROSECOND");
-    bool always_has_unit = token_in(name, "TIMESTAMPADD TIMESTAMPDIFF TIMEDIFF");
     if (token_is(name, "EXTRACT") && token_is(peek(p, 1), "FROM")) {
         TRY(push_keyword(p, call));
         p->next++;
         return push_value(p, call);
     }
-    if (unit_is_first && (always_has_unit || (names_unit && token_in(name, "DATEADD DATE_ADD DATEDIFF DATE_DIFF")))) {
-        size_t start = p->next;
+    if (starts_with_unit(p, name)) {
         TRY(push_keyword(p, call));
         p->next++;
-        TRY(parse_expression_list(p, &call->args));
-        if (call->args.count == 3 || always_has_unit) return OK;
-        p->next = start; /* datediff(day, other): the first argument is a column after all */
-        call->args.count = 0;
+        return parse_expression_list(p, &call->args);
     }
     if (token_is(name, "TRIM") && arguments_have(p, "FROM")) return parse_trim(p, call);
     if (token_in(name, "SUBSTRING SUBSTR") && arguments_have(p, "FROM"))
@@ -108,6 +119,14 @@ static void parse_null_treatment(parser *p, ast_expr *call) {
         call->nulls = NULLS_IGNORED;
     else if (skip(p, "RESPECT NULLS"))
         call->nulls = NULLS_RESPECTED;
+}
+
+bool unqualify_function(str_list *name) {
+    size_t qualifiers = name->count - 1;
+    if (qualifiers > 2 || (qualifiers == 2 && !str_is(name->items[0], "system"))) return false;
+    if (qualifiers > 0 && !str_is(name->items[qualifiers - 1], "builtin")) return false;
+    *name = (str_list){name->items + qualifiers, 1};
+    return true;
 }
 
 status parse_call(parser *p, ast_expr **out) {

@@ -86,7 +86,8 @@ static status negate_if(parser *p, bool negated, size_t first, ast_expr **operan
 }
 
 /* LIKE ANY (...) and LIKE ALL (...) become an OR or an AND of plain tests. */
-static status parse_quantified_like(parser *p, const char *name, bool negated, size_t first, ast_expr **operand) {
+static status parse_quantified_like(parser *p, const char *name, bool negated, size_t first, size_t operand_size,
+                                    ast_expr **operand) {
     const char *connective = looking_at(p, "ALL") ? "and" : "or";
     ast_expr_list patterns = {0};
     p->next += 2;
@@ -96,6 +97,7 @@ static status parse_quantified_like(parser *p, const char *name, bool negated, s
     TRY(parse_expression_list(p, &patterns));
     TRY(expect(p, ")"));
     for (size_t i = 0; i < patterns.count; i++) {
+        if (i > 0) TRY(repeat_operand(p, operand_size));
         TRY(new_operator(p, name, first, *operand, patterns.items[i], &patterns.items[i]));
         TRY(negate_if(p, negated, first, &patterns.items[i]));
     }
@@ -105,12 +107,12 @@ static status parse_quantified_like(parser *p, const char *name, bool negated, s
     return OK;
 }
 
-static status parse_like(parser *p, bool negated, size_t first, ast_expr **operand) {
+static status parse_like(parser *p, bool negated, size_t first, size_t operand_size, ast_expr **operand) {
     const char *name = "rlike";
     if (token_in(peek(p, 0), "LIKE ILIKE")) name = looking_at(p, "LIKE") ? "like" : "ilike";
     p->next++;
     if (token_in(peek(p, 0), "ANY SOME ALL") && token_is(peek(p, 1), "("))
-        return parse_quantified_like(p, name, negated, first, operand);
+        return parse_quantified_like(p, name, negated, first, operand_size, operand);
     ast_expr *pattern, *escape;
     TRY(parse_value(p, &pattern));
     TRY(new_operator(p, name, first, *operand, pattern, operand));
@@ -148,8 +150,9 @@ static status parse_is(parser *p, size_t first, ast_expr **operand) {
 }
 
 static status parse_predicate(parser *p, ast_expr **out) {
-    size_t first = p->next;
+    size_t first = p->next, before_operand = tokens_with_repeats(p);
     TRY(parse_value(p, out));
+    size_t operand_size = tokens_with_repeats(p) - before_operand;
     if (skip(p, "IS")) return parse_is(p, first, out);
     bool negated = token_in(peek(p, 0), "NOT !");
     if (!token_in(peek(p, negated), "BETWEEN IN LIKE ILIKE RLIKE REGEXP")) return OK;
@@ -160,7 +163,7 @@ static status parse_predicate(parser *p, ast_expr **out) {
     else if (skip(p, "IN"))
         TRY(parse_in(p, first, out));
     else
-        return parse_like(p, negated, first, out);
+        return parse_like(p, negated, first, operand_size, out);
     return negate_if(p, negated, first, out);
 }
 
@@ -202,10 +205,8 @@ status parse_aliased_expression(parser *p, ast_expr **out) {
     bool said_as = skip(p, "AS");
     if (looking_at(p, "(")) return parse_name_list(p, &(*out)->aliases);
     if (!said_as && !can_be_bare_alias(p) && !looking_at(p, "FROM FROM")) return OK;
-    str alias = {0};
-    TRY(parse_identifier(p, &alias));
-    TRY(refuse_hyphen(p));
-    return PUSH(p->scope, &(*out)->aliases, alias);
+    TRY(push_identifier(p, &(*out)->aliases));
+    return refuse_hyphen(p);
 }
 
 status parse_list_of(parser *p, status (*parse_item)(parser *, ast_expr **), ast_expr_list *out) {

@@ -1,4 +1,5 @@
 /* parse_from.c: tables, aliases and joins. */
+#include "sql/json_table.h"
 #include "sql/resample.h"
 #include "sql/table_statement.h"
 #include "sql/time_join.h"
@@ -19,10 +20,20 @@ status parse_table_alias(parser *p, ast_query **relation) {
                            looking_at(p, "DROP DUPLICATES") || at_resample(p)))
         return OK;
     TRY(new_query(p, QUERY_ALIAS, p->next, *relation, relation));
-    str alias = {0};
-    TRY(parse_identifier(p, &alias));
-    TRY(PUSH(p->scope, &(*relation)->name, alias));
+    TRY(push_identifier(p, &(*relation)->name));
     return looking_at(p, "(") ? parse_name_list(p, &(*relation)->columns) : OK;
+}
+
+/* The name and the opening parenthesis have been read. */
+static status parse_table_function(parser *p, span name_at, ast_query *function) {
+    function->kind = QUERY_FUNCTION;
+    if (!unqualify_function(&function->name))
+        return fail(p->cx, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION, name_at, "There is no table function %.*s.",
+                    STR_ARGS(span_text(name_at)));
+    TRY(str_is(function->name.items[0], "json_table") ? parse_json_table(p, function)
+                                                      : parse_arguments(p, &function->args));
+    function->with_ordinality = skip(p, "WITH ORDINALITY");
+    return OK;
 }
 
 status parse_named_relation(parser *p, ast_query **out) {
@@ -36,12 +47,8 @@ status parse_named_relation(parser *p, ast_query **out) {
         return PUSH(p->scope, &relation->name, path);
     }
     TRY(parse_dotted_name(p, &relation->name));
-    if (skip(p, "(")) {
-        relation->kind = QUERY_FUNCTION;
-        bool is_json_table = relation->name.count == 1 && str_is(relation->name.items[0], "json_table");
-        TRY((is_json_table ? parse_json_table : parse_arguments)(p, &relation->args));
-        relation->with_ordinality = skip(p, "WITH ORDINALITY");
-    }
+    span name_at = span_since(p, first);
+    if (skip(p, "(")) TRY(parse_table_function(p, name_at, relation));
     relation->at = span_since(p, first);
     return relation->with_ordinality ? OK : parse_time_travel(p, relation);
 }
@@ -176,10 +183,10 @@ static status parse_lateral_view(parser *p, ast_query **input) {
     TRY(parse_call(p, &generator));
     generator->at = span_since(p, first);
     TRY(PUSH(p->scope, &view->args, generator));
-    if (!looking_at(p, "AS")) TRY(parse_dotted_name(p, &view->name));
+    if (!looking_at(p, "AS")) TRY(push_identifier(p, &view->name));
     if (!skip(p, "AS") && !can_be_bare_alias(p)) return OK;
     do {
-        TRY(parse_dotted_name(p, &view->columns));
+        TRY(push_identifier(p, &view->columns));
     } while (skip(p, ","));
     return OK;
 }

@@ -1,73 +1,66 @@
 /* parse_json_table.c: JSON_TABLE, with the SQL standard's NESTED PATH and its clauses for each column. */
 #include "sql/json_table.h"
-#include "sql/parser.h"
 
-static status parse_path(parser *p, ast_expr *part) {
-    TRY(parse_string(p, &part->text));
-    return str_copy(p->scope, part->text, &part->text); /* so that even an empty path has data */
-}
-
-static status parse_fallbacks(parser *p, ast_expr *column) {
-    for (size_t i = 0; i <= ON_ERROR_CLAUSE; i++)
-        TRY(PUSH(p->scope, &column->args, NULL));
-    while (column->position == PART_VALUE && !column->args.items[ON_ERROR_CLAUSE]) {
-        ast_expr *fallback;
-        if (skip(p, "DEFAULT"))
-            TRY(parse_expression(p, &fallback));
-        else if (skip(p, "NULL"))
-            TRY(new_ast(p, AST_NULL, p->next - 1, &fallback));
-        else if (skip(p, "ERROR"))
-            TRY(new_ast(p, AST_STAR, p->next - 1, &fallback));
-        else
-            break;
-        bool is_for_empty = !column->args.items[ON_EMPTY_CLAUSE] && skip(p, "ON EMPTY");
-        if (!is_for_empty) TRY(expect(p, "ON ERROR"));
-        column->args.items[is_for_empty ? ON_EMPTY_CLAUSE : ON_ERROR_CLAUSE] = fallback;
-    }
+static status parse_fallback(parser *p, ast_fallback *out) {
+    *out = (ast_fallback){.is_stated = token_in(peek(p, 0), "DEFAULT NULL ERROR"), .fails = looking_at(p, "ERROR")};
+    if (skip(p, "DEFAULT")) return parse_expression(p, &out->value);
+    p->next += out->is_stated;
     return OK;
 }
 
-static status parse_column(parser *p, ast_expr *column) {
-    TRY(parse_identifier(p, &column->name));
-    column->position = PART_ORDINALITY;
-    column->type = type_of(TYPE_BIGINT);
-    if (!skip(p, "FOR ORDINALITY")) {
-        TRY(parse_type(p, &column->type));
-        column->position = skip(p, "EXISTS") ? PART_EXISTS : PART_VALUE;
-        if (skip(p, "PATH")) TRY(parse_path(p, column));
+static status parse_fallbacks(parser *p, ast_json_part *column) {
+    ast_fallback next;
+    TRY(parse_fallback(p, &next));
+    if (next.is_stated && skip(p, "ON EMPTY")) {
+        column->on_empty = next;
+        TRY(parse_fallback(p, &next));
     }
-    return parse_fallbacks(p, column);
+    column->on_error = next;
+    return next.is_stated ? expect(p, "ON ERROR") : OK;
 }
 
-static status parse_level(parser *p, ast_expr *level) {
+static status parse_column(parser *p, ast_json_part *column) {
+    TRY(parse_identifier(p, &column->name));
+    if (skip(p, "FOR ORDINALITY")) {
+        column->kind = PART_ORDINALITY;
+        column->type = type_of(TYPE_BIGINT);
+        return OK;
+    }
+    TRY(parse_type(p, &column->type));
+    column->kind = skip(p, "EXISTS") ? PART_EXISTS : PART_VALUE;
+    if (skip(p, "PATH")) TRY(parse_string(p, &column->path));
+    return column->kind == PART_VALUE ? parse_fallbacks(p, column) : OK;
+}
+
+static status parse_level(parser *p, ast_json_part *level) {
     str unused_name;
     TRY(descend(p));
-    TRY(parse_path(p, level));
+    TRY(parse_string(p, &level->path));
     if (skip(p, "AS")) TRY(parse_identifier(p, &unused_name));
     TRY(expect(p, "COLUMNS ("));
     do {
         size_t first = p->next;
-        ast_expr *part;
-        TRY(new_ast(p, AST_ROW, first, &part));
+        ast_json_part part = {PART_LEVEL};
         bool is_nested = skip(p, "NESTED PATH") || (peek(p, 1)->kind == TOKEN_STRING && skip(p, "NESTED"));
-        TRY(is_nested ? parse_level(p, part) : parse_column(p, part));
-        part->at = span_since(p, first);
-        TRY(PUSH(p->scope, &level->args, part));
+        TRY(is_nested ? parse_level(p, &part) : parse_column(p, &part));
+        part.at = span_since(p, first);
+        TRY(PUSH(p->scope, &level->parts, part));
     } while (skip(p, ","));
     p->depth--;
     return expect(p, ")");
 }
 
-status parse_json_table(parser *p, ast_expr_list *out) {
-    ast_expr *document, *top;
+status parse_json_table(parser *p, ast_query *function) {
+    ast_expr *document;
+    ast_json_table *table;
+    TRY(NEW(p->scope, table, 1));
+    function->json_table = table;
     TRY(parse_expression(p, &document));
+    TRY(PUSH(p->scope, &function->args, document));
     TRY(expect(p, ","));
     size_t first = p->next;
-    TRY(new_ast(p, AST_ROW, first, &top));
-    TRY(parse_level(p, top));
-    top->at = span_since(p, first);
-    top->is_try = skip(p, "NULL ON ERROR") || !skip(p, "ERROR ON ERROR");
-    TRY(PUSH(p->scope, out, document));
-    TRY(PUSH(p->scope, out, top));
+    TRY(parse_level(p, &table->top));
+    table->top.at = span_since(p, first);
+    table->fails_on_bad_document = !skip(p, "NULL ON ERROR") && skip(p, "ERROR ON ERROR");
     return expect(p, ")");
 }

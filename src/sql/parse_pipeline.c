@@ -9,15 +9,7 @@ bool pipeline_statement_starts(const parser *p) {
 
 static status parse_column_names(parser *p, ast_expr_list *out) {
     TRY(expect(p, "("));
-    do {
-        size_t first = p->next;
-        str_list parts = {0};
-        ast_expr *name;
-        TRY(parse_dotted_name(p, &parts));
-        TRY(new_ast(p, AST_NAME, first, &name));
-        name->parts = parts;
-        TRY(PUSH(p->scope, out, name));
-    } while (skip(p, ","));
+    TRY(parse_list_of(p, parse_column_name, out));
     return expect(p, ")");
 }
 

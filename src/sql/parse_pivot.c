@@ -7,14 +7,13 @@ bool at_pivot(const parser *p) {
 
 /* One name, or several in parentheses. */
 static status parse_column_names(parser *p, ast_expr_list *out) {
-    bool has_many = skip(p, "(");
-    do {
-        ast_expr *name;
-        TRY(new_ast(p, AST_NAME, p->next, &name));
-        TRY(parse_dotted_name(p, &name->parts));
-        TRY(PUSH(p->scope, out, name));
-    } while (has_many && skip(p, ","));
-    return has_many ? expect(p, ")") : OK;
+    if (skip(p, "(")) {
+        TRY(parse_list_of(p, parse_column_name, out));
+        return expect(p, ")");
+    }
+    ast_expr *name;
+    TRY(parse_column_name(p, &name));
+    return PUSH(p->scope, out, name);
 }
 
 status parse_pivot(parser *p, ast_query **relation) {

@@ -30,9 +30,12 @@ static status parse_interval(parser *p, ast_expr *node) {
 static status parse_case(parser *p, ast_expr *node) {
     node->kind = AST_CASE;
     ast_expr *subject = NULL, *condition, *result;
+    size_t before_subject = tokens_with_repeats(p);
     if (!looking_at(p, "WHEN")) TRY(parse_expression(p, &subject));
+    size_t subject_size = tokens_with_repeats(p) - before_subject;
     do {
         TRY(expect(p, "WHEN"));
+        if (node->args.count) TRY(repeat_operand(p, subject_size));
         size_t first = p->next;
         TRY(parse_expression(p, &condition));
         if (subject) TRY(new_operator(p, "=", first, subject, condition, &condition));
@@ -63,11 +66,7 @@ static status parse_cast(parser *p, ast_expr *node) {
 static status parse_row(parser *p, ast_expr *node) {
     node->kind = AST_ROW;
     if (skip(p, ")")) return OK;
-    do {
-        ast_expr *item;
-        TRY(parse_aliased_expression(p, &item));
-        TRY(PUSH(p->scope, &node->args, item));
-    } while (skip(p, ","));
+    TRY(parse_list_of(p, parse_aliased_expression, &node->args));
     return expect(p, ")");
 }
 
@@ -111,11 +110,27 @@ static status parse_name(parser *p, ast_expr *node) {
     node->kind = AST_NAME;
     do {
         if (node->parts.count > 0 && skip(p, "*")) return parse_star(p, node);
-        str part = {0};
-        TRY(parse_identifier(p, &part));
-        TRY(PUSH(p->scope, &node->parts, part));
+        TRY(push_identifier(p, &node->parts));
     } while (skip(p, "."));
     return OK;
+}
+
+static bool at_qualified_call(const parser *p) {
+    size_t ahead = 1;
+    while (token_is(peek(p, ahead), ".") && is_identifier(peek(p, ahead + 1)))
+        ahead += 2;
+    return ahead > 1 && token_is(peek(p, ahead), "(");
+}
+
+static status parse_qualified_call(parser *p, ast_expr **out) {
+    size_t first = p->next;
+    str_list name = {0};
+    TRY(parse_dotted_name(p, &name));
+    span at = span_since(p, first);
+    if (!unqualify_function(&name))
+        return fail(p->cx, ERR_UNRESOLVED_ROUTINE, at, "There is no function %.*s.", STR_ARGS(span_text(at)));
+    p->next--;
+    return parse_call(p, out);
 }
 
 static status parse_word(parser *p, ast_expr **out) {
@@ -132,6 +147,7 @@ static status parse_word(parser *p, ast_expr **out) {
         TRY(parse_identifier(p, &node->name));
         return parse_string(p, &node->text);
     }
+    if (at_qualified_call(p)) return parse_qualified_call(p, out);
     if (!token_is(peek(p, 1), "(")) return parse_name(p, node);
     if (token_in(peek(p, 0), "CAST TRY_CAST")) return parse_cast(p, node);
     if (skip(p, "STRUCT (")) return parse_row(p, node);

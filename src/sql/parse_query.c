@@ -12,8 +12,6 @@ bool query_starts_at(const parser *p, size_t ahead) {
     return token_in(peek(p, ahead), "SELECT WITH VALUES FROM TABLE");
 }
 
-static status parse_grouping_item(parser *p, ast_expr **out);
-
 static status parse_grouping_item(parser *p, ast_expr **out) {
     size_t first = p->next;
     if (skip(p, "( )")) return new_ast(p, AST_ROW, first, out);

@@ -31,10 +31,7 @@ status parse_stream(parser *p, ast_query **out) {
         p->next++;
         TRY(parse_options(p, &(*out)->options));
     }
-    if (!skip(p, "IDENTIFIED BY")) return OK;
-    str name;
-    TRY(parse_identifier(p, &name));
-    return PUSH(p->scope, &(*out)->name, name);
+    return skip(p, "IDENTIFIED BY") ? push_identifier(p, &(*out)->name) : OK;
 }
 
 status parse_watermark(parser *p, ast_query **relation) {
@@ -43,10 +40,8 @@ status parse_watermark(parser *p, ast_query **relation) {
     ast_expr *time, *delay;
     TRY(parse_expression(p, &time));
     if (!looking_at(p, "DELAY OF")) {
-        str name;
         (void)skip(p, "AS");
-        TRY(parse_identifier(p, &name));
-        TRY(PUSH(p->scope, &time->aliases, name));
+        TRY(push_identifier(p, &time->aliases));
     }
     TRY(expect(p, "DELAY OF"));
     if (!looking_at(p, "INTERVAL")) return syntax_error(p, "INTERVAL");

@@ -66,10 +66,6 @@ status parse_window_match(parser *p, ast_join *join) {
 
 status parse_window_aggregates(parser *p, ast_join *join) {
     if (!skip(p, "AGGREGATE (")) return fail_window_spelling(p, "WINDOW JOIN ends with what it computes.");
-    do {
-        ast_expr *item;
-        TRY(parse_aliased_expression(p, &item));
-        TRY(PUSH(p->scope, &join->aggregates, item));
-    } while (skip(p, ","));
+    TRY(parse_list_of(p, parse_aliased_expression, &join->aggregates));
     return expect(p, ")");
 }

@@ -1,5 +1,6 @@
 #include "base/spelling.h"
 #include "sql/parser.h"
+#include "value/interval_parse.h"
 
 static const struct {
     const char *spellings;
@@ -81,14 +82,9 @@ static status parse_timestamp(parser *p, type *out) {
 }
 
 static bool skip_interval_unit(parser *p, interval_unit *out) {
-    for (interval_unit unit = UNIT_YEAR; unit <= UNIT_SECOND; unit++) {
-        if (peek(p, 0)->kind == TOKEN_WORD && str_is(peek(p, 0)->text, interval_unit_name(unit))) {
-            p->next++;
-            *out = unit;
-            return true;
-        }
-    }
-    return false;
+    bool is_unit = peek(p, 0)->kind == TOKEN_WORD && interval_unit_from_text(peek(p, 0)->text, out);
+    p->next += is_unit;
+    return is_unit;
 }
 
 static status parse_interval_units(parser *p, type *out) {

@@ -93,6 +93,18 @@ status limit_height(parser *p, ast_expr *node) {
                 MAX_SQL_DEPTH);
 }
 
+size_t tokens_with_repeats(const parser *p) {
+    return p->next + p->repeated_tokens;
+}
+
+status repeat_operand(parser *p, size_t size) {
+    enum { REPEATS_FOR_EACH_BYTE = 16 };
+    p->repeated_tokens += size;
+    if (p->repeated_tokens <= MAX_REPEATED_NODES + REPEATS_FOR_EACH_BYTE * (size_t)peek(p, 0)->start) return OK;
+    return fail(p->cx, ERR_LIMIT_EXCEEDED, next_span(p),
+                "This expression repeats its operands too many times. Compute them in a subquery.");
+}
+
 bool is_identifier(const token *t) {
     return t->kind == TOKEN_WORD || t->kind == TOKEN_QUOTED_WORD;
 }
@@ -113,6 +125,12 @@ status parse_identifier(parser *p, str *out) {
     return OK;
 }
 
+status push_identifier(parser *p, str_list *out) {
+    str name = {0};
+    TRY(parse_identifier(p, &name));
+    return PUSH(p->scope, out, name);
+}
+
 status refuse_hyphen(parser *p) {
     if (!looking_at(p, "-") || !is_identifier(peek(p, 1))) return OK;
     return fail(p->cx, ERR_INVALID_IDENTIFIER, next_span(p), "A name with a hyphen needs back quotes: `a-b`.");
@@ -120,16 +138,23 @@ status refuse_hyphen(parser *p) {
 
 static status parse_names(parser *p, const char *separator, str_list *out) {
     do {
-        str name = {0};
-        TRY(parse_identifier(p, &name));
+        TRY(push_identifier(p, out));
         TRY(refuse_hyphen(p));
-        TRY(PUSH(p->scope, out, name));
     } while (skip(p, separator));
     return OK;
 }
 
 status parse_dotted_name(parser *p, str_list *out) {
     return parse_names(p, ".", out);
+}
+
+status parse_column_name(parser *p, ast_expr **out) {
+    size_t first = p->next;
+    str_list parts = {0};
+    TRY(parse_dotted_name(p, &parts));
+    TRY(new_ast(p, AST_NAME, first, out));
+    (*out)->parts = parts;
+    return OK;
 }
 
 status sql_parse_name(ctx *cx, arena *scope, str sql, str_list *out) {

@@ -10,6 +10,7 @@ typedef struct parser {
     str sql;
     token_list tokens;
     size_t next, depth, positional_parameters;
+    size_t repeated_tokens;
 } parser;
 
 MUST_USE status parser_open(ctx *cx, arena *scope, str sql, parser *out);
@@ -33,9 +34,15 @@ MUST_USE status descend(parser *p);
 /* Loops that put what they have read under a new node call this on it, since they deepen a tree without recursing. */
 MUST_USE status limit_height(parser *p, ast_expr *node);
 
+/* CASE x WHEN and LIKE ANY repeat x, so nesting them would multiply all later work at each level. The size of an
+ * operand is the difference of tokens_with_repeats around it, and each further use of it calls repeat_operand. */
+size_t tokens_with_repeats(const parser *p);
+MUST_USE status repeat_operand(parser *p, size_t size);
+
 bool is_identifier(const token *t);
 bool can_be_bare_alias(const parser *p);
 MUST_USE status parse_identifier(parser *p, str *out);
+MUST_USE status push_identifier(parser *p, str_list *out);
 MUST_USE status refuse_hyphen(parser *p); /* after a name that no operator can follow */
 MUST_USE status parse_dotted_name(parser *p, str_list *out);
 MUST_USE status parse_name_list(parser *p, str_list *out); /* in parentheses */
@@ -51,6 +58,9 @@ MUST_USE status parse_primary(parser *p, ast_expr **out);
 MUST_USE status parse_aliased_expression(parser *p, ast_expr **out);
 MUST_USE status parse_list_of(parser *p, status (*parse_item)(parser *, ast_expr **), ast_expr_list *out);
 MUST_USE status parse_expression_list(parser *p, ast_expr_list *out);
+MUST_USE status parse_column_name(parser *p, ast_expr **out);
+/* Takes off `builtin.` or `system.builtin.`. False if the name has another qualifier. */
+bool unqualify_function(str_list *name);
 MUST_USE status parse_call(parser *p, ast_expr **out);
 MUST_USE status parse_arguments(parser *p, ast_expr_list *out); /* through the closing parenthesis */
 MUST_USE status parse_window(parser *p, ast_window **out);
@@ -66,7 +76,6 @@ bool query_starts_at(const parser *p, size_t ahead);
 MUST_USE status parse_query(parser *p, ast_query **out);
 MUST_USE status parse_with(parser *p, ast_query **out); /* without the query that follows */
 MUST_USE status parse_from(parser *p, ast_query **out);
-MUST_USE status parse_json_table(parser *p, ast_expr_list *out); /* its arguments, through the closing parenthesis */
 bool at_pivot(const parser *p);
 MUST_USE status parse_pivot(parser *p, ast_query **relation); /* or UNPIVOT; wraps it */
 MUST_USE status parse_values(parser *p, ast_query **out);

@@ -53,9 +53,8 @@ static status share_input(ctx *cx, arena *scope, const plan *node, shared_plan *
     TRY(NEW(scope, *out, 1));
     (*out)->source = next_serial(cx);
     (*out)->is_optimised = true;
-    TRY(plan_new(scope, PLAN_PROJECT, plan_input(node, 0), NULL, &(*out)->root));
-    (*out)->root->columns.count = 0;
-    return plan_pass(cx, scope, (*out)->root, used);
+    (*out)->root = plan_input(node, 0);
+    return plan_keep(cx, scope, used, &(*out)->root);
 }
 
 /* The shared rows keep their column ids, which go no further than the aggregate. */
@@ -66,8 +65,8 @@ static status make_part(ctx *cx, arena *scope, const plan *whole, shared_plan *r
     reader->shared = rows;
     for (size_t i = 0; i < used.count; i++)
         reader->columns.items[i] = reader->made.items[i] = used.items[i];
-    TRY(plan_new(scope, PLAN_AGGREGATE, reader, NULL, out));
-    (*out)->columns.count = 0;
+    *out = reader;
+    TRY(plan_aggregate(scope, out));
     (*out)->at = whole->at;
     for (size_t i = leader; i < whole->exprs.count; i++)
         if (leader_of(whole->exprs, i) == leader)
@@ -86,9 +85,8 @@ static status split_calls(ctx *cx, arena *scope, plan **root) {
         TRY(make_part(cx, scope, whole, rows, i, &part));
         TRY(plan_join(scope, JOIN_INNER, &joined, part));
     }
-    TRY(plan_new(scope, PLAN_PROJECT, joined, NULL, root));
-    (*root)->columns.count = 0;
-    return plan_pass(cx, scope, *root, whole->columns);
+    *root = joined;
+    return plan_keep(cx, scope, whole->columns, root);
 }
 
 status rule_group_distinct(ctx *cx, arena *scope, plan **root) {

@@ -1,14 +1,16 @@
 /* inline_ctes.c: a shared CTE that is read only once streams into its reader like any subquery. */
 #include "plan/optimise.h"
 
+typedef LIST(shared_plan *) shared_list;
+
 /* A read within a recursion happens at every level, so it counts as many. */
-static void count_reads(const plan *node, bool is_repeated) {
+static status count_reads(arena *scope, const plan *node, bool is_repeated, shared_list *found) {
     for (size_t i = 0; i < node->inputs.count; i++)
-        count_reads(plan_input(node, i), is_repeated || (node->kind == PLAN_RECURSE && i == 1));
-    if (!node->shared) return;
-    bool is_first = node->shared->reads == 0;
+        TRY(count_reads(scope, plan_input(node, i), is_repeated || (node->kind == PLAN_RECURSE && i == 1), found));
+    if (!node->shared) return OK;
+    if (node->shared->reads == 0) TRY(PUSH(scope, found, node->shared));
     node->shared->reads += is_repeated ? 2 : 1;
-    if (is_first) count_reads(node->shared->root, false);
+    return OK;
 }
 
 static status inline_single_reads(ctx *cx, arena *scope, plan *node) {
@@ -23,6 +25,11 @@ static status inline_single_reads(ctx *cx, arena *scope, plan *node) {
 }
 
 status rule_inline_ctes(ctx *cx, arena *scope, plan **root) {
-    count_reads(*root, false);
+    shared_list found = {0};
+    TRY(count_reads(scope, *root, false, &found));
+    for (size_t i = 0; i < found.count; i++)
+        TRY(count_reads(scope, found.items[i]->root, false, &found));
+    for (size_t i = 0; i < found.count; i++)
+        if (found.items[i]->reads > 1) TRY(inline_single_reads(cx, scope, found.items[i]->root));
     return inline_single_reads(cx, scope, *root);
 }

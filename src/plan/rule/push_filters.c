@@ -24,11 +24,8 @@ static status push_into(const pusher *job, plan **place, term_list terms);
 static status add_terms(const pusher *job, expr *condition, term_list *out) {
     expr_list tests = {0};
     TRY(split_conjuncts(job->scope, condition, &tests));
-    for (size_t i = 0; i < tests.count; i++) {
-        const expr *test = tests.items[i];
-        bool is_true = test->kind == EXPR_LITERAL && !test->value.is_null && test->value.integer;
-        if (!is_true) TRY(PUSH(job->scope, out, (term){tests.items[i], false}));
-    }
+    for (size_t i = 0; i < tests.count; i++)
+        if (!expr_is_true(tests.items[i])) TRY(PUSH(job->scope, out, (term){tests.items[i], false}));
     return OK;
 }
 

@@ -93,8 +93,7 @@ static status split_below(pushing *p, const plan *above, column_id whole, varian
 
 /* Leaves `keys` empty unless the call follows a constant path of keys alone into a column. */
 static status find_keys(arena *scope, const expr *get, str_list *keys) {
-    bool is_get = expr_calls(get, "variant_get") || expr_calls(get, "try_variant_get");
-    if (!is_get || !get->detail || get->args.items[0]->kind != EXPR_COLUMN) return OK;
+    if (get->args.items[0]->kind != EXPR_COLUMN) return OK;
     const json_path *path = get->detail;
     for (size_t i = 0; i < path->count; i++)
         if (path->items[i].kind != STEP_KEY) return OK;
@@ -114,8 +113,9 @@ static status get_whole(const pushing *p, const expr *get, column rest, expr **o
 
 static status rewrite_get(void *state, expr *e, expr **replacement) {
     pushing *p = state;
-    bool is_cast = (expr_calls(e, "cast") || expr_calls(e, "try_cast")) && e->args.items[0]->type.id == TYPE_VARIANT;
-    const expr *get = is_cast ? e->args.items[0] : e;
+    const expr *get = variant_path_call(e);
+    if (!get) return OK;
+    bool is_cast = get != e;
     variant_path path = {.target = e->type};
     split found = {0};
     TRY(find_keys(p->scope, get, &path.keys));

@@ -14,9 +14,8 @@ typedef struct reading {
 
 /* The variant_get of a call that this rule replaces, which may be under a cast; otherwise NULL. */
 static const expr *path_call(const expr *e) {
-    bool is_cast = (expr_calls(e, "cast") || expr_calls(e, "try_cast")) && e->args.items[0]->type.id == TYPE_VARIANT;
-    const expr *get = is_cast ? e->args.items[0] : e;
-    if (!(expr_calls(get, "variant_get") || expr_calls(get, "try_variant_get")) || !get->detail) return NULL;
+    const expr *get = variant_path_call(e);
+    if (!get) return NULL;
     const expr *parse = get->args.items[0];
     if (!expr_calls(parse, "parse_json") && !expr_calls(parse, "try_parse_json")) return NULL;
     const expr *text = parse->args.items[0];

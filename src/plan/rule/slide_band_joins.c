@@ -1,26 +1,17 @@
 /* slide_band_joins.c: a join on keys and a band of time, under a GROUP BY of one side, becomes a window join.
  * Method: each row of that side gets its own totals, without the pairs being made, and the GROUP BY combines those. */
-#include "function/aggregate/pick_word.h"
-#include "function/cast.h"
+#include "function/function.h"
 #include "plan/optimise.h"
+#include "plan/partial_totals.h"
 #include "plan/window_join.h"
 
 enum { BYTES_PER_ROW = 128 }; /* a window join works in memory, where the two operators that it replaces can spill */
 
 typedef struct rewrite {
-    ctx *cx;
-    arena *scope;
-    plan *groups, *join;
+    two_steps steps;
+    plan *join;
     bool keeps_unmatched;
 } rewrite;
-
-static bool is_extreme(const expr *call) {
-    return call->function == &pick_word_by_value || expr_calls(call, "min") || expr_calls(call, "max");
-}
-
-static bool is_mean(const expr *call) {
-    return (expr_calls(call, "avg") || expr_calls(call, "mean")) && call->type.id == TYPE_DOUBLE;
-}
 
 static bool counts_rows(const expr *call) {
     return expr_calls(call, "count") && !call->filter && call->args.count == 1 &&
@@ -29,11 +20,10 @@ static bool counts_rows(const expr *call) {
 
 /* Operands will be computed for every right row, and for no padding. */
 static bool can_split(const expr *call, const plan *right, bool pads) {
-    if (call->distinct || !(is_extreme(call) || is_mean(call) || expr_calls(call, "sum") || expr_calls(call, "count")))
-        return false;
+    if (!can_combine_partials(call)) return false;
     for (size_t i = 0; i < expr_child_count(call); i++)
         if (expr_can_fail(*expr_child(call, i)) || !expr_is_deterministic(*expr_child(call, i))) return false;
-    if (call->args.count == 0 || !expr_uses_only(call, right->columns)) return false;
+    if (!expr_uses_only(call, right->columns)) return false;
     return !pads || counts_rows(call) || expr_is_null_with(call->args.items[0], right->columns);
 }
 
@@ -49,8 +39,7 @@ static bool groups_one_side(const plan *groups, const plan *left, const plan *ri
 /* Bounds will be computed for every left row, which can fail only within a step of the end of their type's range. */
 static bool is_shifted_column(const expr *e) {
     if (!expr_can_fail(e)) return true;
-    bool is_step =
-        expr_calls(e, "+") || expr_calls(e, "-") || expr_calls(e, "temporal_add") || expr_calls(e, "temporal_subtract");
+    bool is_step = CALLS_ANY(e, "+", "-", "temporal_add", "temporal_subtract");
     bool is_wide = e->type.id == TYPE_BIGINT || type_is_datetime(e->type);
     return is_step && is_wide && !expr_can_fail(e->args.items[0]) && e->args.items[1]->kind == EXPR_LITERAL;
 }
@@ -76,92 +65,35 @@ static bool take_band(const plan *join, expr_list *terms, band *out) {
            is_shifted_column(out->low) && is_shifted_column(out->high);
 }
 
-static status add_total(const rewrite *job, expr *call, expr **out) {
-    column total;
-    TRY(plan_define(job->cx, job->scope, job->groups, call, &total));
-    return expr_column(job->cx, job->scope, total, call->at, out);
+static status big_literal(const two_steps *steps, int64_t value, expr **out) {
+    return expr_literal(steps->cx, steps->scope, type_of(TYPE_BIGINT), (datum){.integer = value}, NOWHERE, out);
 }
 
-static status big_literal(const rewrite *job, int64_t value, expr **out) {
-    return expr_literal(job->cx, job->scope, type_of(TYPE_BIGINT), (datum){.integer = value}, NOWHERE, out);
+/* An outer join pads a row without a match, which count(*) then counts. */
+static status add_partial(two_steps *steps, const expr *call, expr **out) {
+    const rewrite *job = (rewrite *)steps;
+    TRY(window_join_add(steps->cx, steps->scope, job->join, call, out));
+    if (!job->keeps_unmatched || !counts_rows(call)) return OK;
+    expr *one;
+    TRY(big_literal(steps, 1, &one));
+    return expr_call(steps->cx, steps->scope, "greatest", call->at, out, *out, one);
 }
 
-/* For a function whose result over some rows can stand for those rows. */
-static status repeat_over_partials(const rewrite *job, const expr *call, expr **out) {
-    expr *again;
-    TRY(expr_clone(job->scope, call, &again));
-    again->filter = NULL;
-    TRY(window_join_add(job->cx, job->scope, job->join, call, &again->args.items[0]));
-    return add_total(job, again, out);
-}
-
-static status add_up_counts(const rewrite *job, const expr *call, expr **out) {
-    expr *count, *constant;
-    TRY(window_join_add(job->cx, job->scope, job->join, call, &count));
-    TRY(big_literal(job, 1, &constant));
-    if (job->keeps_unmatched && counts_rows(call))
-        TRY(expr_call(job->cx, job->scope, "greatest", call->at, &count, count, constant));
-    TRY(expr_call(job->cx, job->scope, "sum", call->at, &count, count));
-    TRY(add_total(job, count, &count));
-    TRY(big_literal(job, 0, &constant));
-    return expr_call(job->cx, job->scope, "coalesce", call->at, out, count, constant);
-}
-
-static status combine_mean(const rewrite *job, const expr *call, expr **out) {
-    expr *sum, *count;
-    TRY(expr_call(job->cx, job->scope, "sum", call->at, &sum, call->args.items[0]));
-    TRY(expr_call(job->cx, job->scope, "count", call->at, &count, call->args.items[0]));
-    sum->filter = count->filter = call->filter;
-    TRY(repeat_over_partials(job, sum, &sum));
-    TRY(add_up_counts(job, count, &count));
-    return expr_call(job->cx, job->scope, "try_divide", call->at, out, sum, count);
-}
-
-static status combine(const rewrite *job, const expr *call, expr **out) {
-    if (is_mean(call)) return combine_mean(job, call, out);
-    return expr_calls(call, "count") ? add_up_counts(job, call, out) : repeat_over_partials(job, call, out);
-}
-
-static status drop_unmatched(const rewrite *job, plan **rows) {
+static status drop_unmatched(rewrite *job, plan **rows) {
+    two_steps *steps = &job->steps;
     expr *zero, *count;
-    TRY(big_literal(job, 0, &zero));
-    TRY(expr_call(job->cx, job->scope, "count", job->join->at, &count, zero));
-    TRY(window_join_add(job->cx, job->scope, job->join, count, &count));
-    TRY(expr_call(job->cx, job->scope, ">", job->join->at, &count, count, zero));
-    return plan_filter(job->scope, count, rows);
-}
-
-static status rebuild_groups(rewrite *job, plan **place) {
-    const plan *original = *place;
-    expr_list results = {0};
-    TRY(plan_new(job->scope, PLAN_AGGREGATE, job->join, NULL, &job->groups));
-    job->groups->at = original->at;
-    job->groups->keys = original->keys;
-    job->groups->key_columns = original->key_columns;
-    job->groups->columns.count = 0;
-    TRY(columns_append(job->scope, &job->groups->columns, original->key_columns));
-    for (size_t i = 0; i < original->exprs.count; i++) {
-        expr *result;
-        TRY(combine(job, original->exprs.items[i], &result));
-        TRY(PUSH(job->scope, &results, result));
-    }
-    if (!job->keeps_unmatched) TRY(drop_unmatched(job, &job->groups->inputs.items[0]));
-    TRY(plan_project(job->cx, job->scope, (expr_list){0}, &job->groups));
-    for (size_t i = 0; i < original->columns.count; i++) {
-        column_list next = {.items = &original->columns.items[i], .count = 1};
-        size_t position = column_position(original->made, next.items->id);
-        TRY(position == NOT_FOUND ? plan_pass(job->cx, job->scope, job->groups, next)
-                                  : plan_define_as(job->scope, job->groups, results.items[position], *next.items));
-    }
-    *place = job->groups;
-    return OK;
+    TRY(big_literal(steps, 0, &zero));
+    TRY(expr_call(steps->cx, steps->scope, "count", job->join->at, &count, zero));
+    TRY(add_partial(steps, count, &count));
+    TRY(expr_call(steps->cx, steps->scope, ">", job->join->at, &count, count, zero));
+    return plan_filter(steps->scope, count, rows);
 }
 
 /* With the grouped side as input `side`. */
 static status try_sliding(ctx *cx, arena *scope, plan **place, size_t side) {
     const plan *written = plan_input(*place, 0);
     plan *left = plan_input(written, side), *right = plan_input(written, !side);
-    rewrite job = {cx, scope, .keeps_unmatched = written->join != JOIN_INNER};
+    rewrite job = {{cx, scope, add_partial}, .keeps_unmatched = written->join != JOIN_INNER};
     if (job.keeps_unmatched && written->join != (side ? JOIN_RIGHT : JOIN_LEFT)) return OK;
     if (!groups_one_side(*place, left, right, job.keeps_unmatched)) return OK;
     expr_list terms = {0};
@@ -173,7 +105,8 @@ static status try_sliding(ctx *cx, arena *scope, plan **place, size_t side) {
     TRY(window_join_start(scope, job.join, window));
     TRY(join_conjuncts(cx, scope, terms, &job.join->condition));
     TRY(split_join_condition(cx, scope, job.join));
-    return rebuild_groups(&job, place);
+    TRY(combine_partials(&job.steps, *place, (*place)->keys, job.join, place));
+    return job.keeps_unmatched ? OK : drop_unmatched(&job, &job.steps.second->inputs.items[0]);
 }
 
 static bool groups_a_plain_join(const plan *node) {

@@ -15,23 +15,11 @@ static bool belongs_to(const expr *e, const plan *join, size_t input) {
     return expr_uses_only(e, side->columns) && !(would_stop_clock(e, side) && plan_is_stream(join));
 }
 
-static status take_key(arena *scope, plan *join, const expr *term, bool *taken) {
-    *taken = false;
-    if (!expr_calls(term, "=") && !expr_calls(term, "<=>")) return OK;
-    bool swapped = !belongs_to(term->args.items[0], join, 0);
-    expr *left = term->args.items[swapped], *right = term->args.items[!swapped];
-    *taken = belongs_to(left, join, 0) && belongs_to(right, join, 1) && type_same_shape(left->type, right->type);
-    if (!*taken) return OK;
-    TRY(PUSH(scope, &join->keys, left));
-    TRY(PUSH(scope, &join->right_keys, right));
-    return PUSH(scope, &join->null_safe, expr_calls(term, "<=>"));
-}
-
 static status sort_term(arena *scope, plan *join, expr *term, sorted_terms *out) {
     if (belongs_to(term, join, 1)) return PUSH(scope, &out->right, term);
     if (belongs_to(term, join, 0)) return PUSH(scope, &out->left, term);
     bool is_key;
-    TRY(take_key(scope, join, term, &is_key));
+    TRY(take_join_key(scope, join, term, &is_key));
     if (is_key) return OK;
     switch (classify_distance(join, term, &join->asof.wall_clock)) {
     case FAR_LIMIT: return PUSH(scope, &out->far, term);

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "value/decimal.h"
 #include "value/number.h"
 #include "value/variant/variant.h"
@@ -177,10 +178,9 @@ size_t variant_find(variant object, str key) {
     return SIZE_MAX;
 }
 
-static status spell_uuid(arena *scope, const char *bytes, str *out) {
+static status spell_uuid(arena *scope, const uint8_t *bytes, str *out) {
     text spelt = {.scope = scope};
-    for (size_t i = 0; i < 16; i++)
-        text_format(&spelt, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", (uint8_t)bytes[i]);
+    uuid_write(&spelt, bytes);
     return text_finish(&spelt, out);
 }
 
@@ -204,7 +204,7 @@ status variant_scalar(arena *scope, variant v, type *t, datum *out) {
     }
     float single;
     *t = type_of(primitives[header].id);
-    if (header == PRIMITIVE_UUID) return spell_uuid(scope, (const char *)payload, &out->bytes);
+    if (header == PRIMITIVE_UUID) return spell_uuid(scope, payload, &out->bytes);
     switch (t->id) {
     case TYPE_VOID: out->is_null = true; break;
     case TYPE_BOOLEAN: out->integer = header == PRIMITIVE_TRUE; break;
