@@ -124,7 +124,16 @@ status catalog_has_schema(ctx *cx, const catalog *all, str name, bool *out) {
 status catalog_require_schema(ctx *cx, const catalog *all, str name, span at) {
     bool exists;
     TRY(catalog_has_schema(cx, all, name, &exists));
-    return exists ? OK : fail(cx, ERR_SCHEMA_NOT_FOUND, at, "There is no schema `%.*s`.", STR_ARGS(name));
+    if (exists) return OK;
+    str_list stored = {0};
+    if (cx->settings->warehouse) TRY(warehouse_list_schemas(cx, &cx->scratch, &stored));
+    suggestion meant = {name};
+    suggest_name(&meant, STR("default"));
+    for (size_t i = 0; i < stored.count; i++)
+        suggest_name(&meant, stored.items[i]);
+    for (const catalog_entry *schema = all->schemas; schema; schema = schema->next)
+        suggest_name(&meant, schema->name);
+    return fail(cx, ERR_SCHEMA_NOT_FOUND, at, "There is no schema `%.*s`.%s", STR_ARGS(name), meant.sentence);
 }
 
 status catalog_open_log(ctx *cx, arena *holder, catalog *all, str folder, uint64_t occasion, catalog_entry **out) {

@@ -112,7 +112,7 @@ static bool types_match(type a, type b, bool names_too) {
     if (a.id != b.id || a.precision != b.precision || a.scale != b.scale || a.first_unit != b.first_unit ||
         a.last_unit != b.last_unit || a.field_count != b.field_count)
         return false;
-    for (size_t i = 0; i < a.field_count; i++) {
+    for (size_t i = 0; a.fields != b.fields && i < a.field_count; i++) {
         if (names_too && a.id == TYPE_STRUCT && !str_equal(a.fields[i].name, b.fields[i].name)) return false;
         if (!types_match(type_child(a, i), type_child(b, i), names_too)) return false;
     }

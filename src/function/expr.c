@@ -238,11 +238,26 @@ bool expr_calls(const expr *e, const char *function_name) {
     return e->kind == EXPR_CALL && strcmp(e->function->name, function_name) == 0;
 }
 
+/* Ids mostly ascend, and those of columns made together are consecutive, which saves the search in wide tables. */
+static size_t likely_position(column_list columns, column_id id) {
+    enum { FEW_COLUMNS = 16 };
+    size_t low = 0, high = columns.count;
+    while (high - low > FEW_COLUMNS) {
+        size_t guess = low + (id - columns.items[low].id), middle = low + (high - low) / 2;
+        if (guess < high && columns.items[guess].id == id) return guess;
+        if (columns.items[middle].id <= id)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 size_t column_position(column_list columns, column_id id) {
-    /* Columns made together have consecutive ids, which saves the search in wide tables. */
-    size_t guess = columns.count ? id - columns.items[0].id : 0;
-    if (guess < columns.count && columns.items[guess].id == id) return guess;
-    for (size_t i = 0; i < columns.count; i++)
+    size_t start = likely_position(columns, id);
+    for (size_t i = start; i < columns.count; i++)
+        if (columns.items[i].id == id) return i;
+    for (size_t i = 0; i < start; i++)
         if (columns.items[i].id == id) return i;
     return NOT_FOUND;
 }

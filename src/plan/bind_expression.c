@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "function/cast.h"
 #include "function/literal.h"
 #include "plan/dataframe.h"
@@ -12,15 +13,23 @@ static status bind_binary_literal(binder *b, const ast_expr *node, expr **out) {
     return expr_literal(b->cx, b->scope, type_of(TYPE_BINARY), value, node->at, out);
 }
 
+static const parameter_value *find_parameter(parameter_list given, const ast_expr *node) {
+    if (node->name.size == 0)
+        return node->position < given.count && given.items[node->position].name.size == 0 ? &given.items[node->position]
+                                                                                          : NULL;
+    for (size_t i = 0; i < given.count; i++)
+        if (str_equal(given.items[i].name, node->name)) return &given.items[i];
+    return NULL;
+}
+
 static status bind_parameter(binder *b, const ast_expr *node, expr **out) {
-    size_t first = node->name.size ? 0 : node->position, end = node->name.size ? SIZE_MAX : first + 1;
-    for (size_t i = first; i < size_min(end, b->parameters.count); i++) {
-        const parameter_value *given = &b->parameters.items[i];
-        if (str_equal(given->name, node->name))
-            return expr_literal(b->cx, b->scope, given->type, given->value, node->at, out);
-    }
-    return fail(b->cx, ERR_UNBOUND_SQL_PARAMETER, node->at, "No value was given for the parameter %.*s.",
-                STR_ARGS(span_text(node->at)));
+    const parameter_value *given = find_parameter(b->parameters, node);
+    if (given) return expr_literal(b->cx, b->scope, given->type, given->value, node->at, out);
+    suggestion meant = {node->name};
+    for (size_t i = 0; i < b->parameters.count; i++)
+        suggest_name(&meant, b->parameters.items[i].name);
+    return fail(b->cx, ERR_UNBOUND_SQL_PARAMETER, node->at, "No value was given for the parameter %.*s.%s",
+                STR_ARGS(span_text(node->at)), meant.sentence);
 }
 
 static status bind_variant_path(binder *b, expr *operand, const ast_expr *node, expr **out) {

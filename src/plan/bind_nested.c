@@ -1,5 +1,6 @@
 /* bind_nested.c: a.b, a[i], and rows, and what they are called.
  * A dotted name is known by its last part when it stands alone, and by all of them inside another expression. */
+#include "base/spelling.h"
 #include "function/collection/lambda.h"
 #include "plan/binder.h"
 
@@ -25,6 +26,11 @@ static status find_field(binder *b, type structure, str name, span at, size_t *o
         *out = i;
     }
     if (*out != NOT_FOUND) return OK;
+    suggestion meant = {name};
+    for (size_t i = 0; i < structure.field_count; i++)
+        suggest_name(&meant, structure.fields[i].name);
+    if (meant.sentence[0])
+        return fail(b->cx, ERR_FIELD_NOT_FOUND, at, "There is no field `%.*s`.%s", STR_ARGS(name), meant.sentence);
     return fail(b->cx, ERR_FIELD_NOT_FOUND, at, "There is no field `%.*s` in %s.", STR_ARGS(name),
                 type_name(b->cx, structure));
 }

@@ -148,3 +148,20 @@ def test_the_package_has_the_shell():
         assert process.stdout.readline() == b"id\n"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("sql", "meant"),
+    [
+        ("USE defualt", "default"),
+        ("USE markts", "markets"),
+        ("SELECT struct(1 price).prise", "price"),
+        ("SELECT :nme", "name"),
+    ],
+)
+def test_misspelt_schemas_fields_and_parameters(tmp_path, stored, sql, meant):
+    db = hitherto.connect(warehouse=tmp_path if stored else None)
+    db.sql("CREATE SCHEMA markets")
+    with pytest.raises(hitherto.Error, match=f"Did you mean `{meant}`"):
+        db.sql(sql, args={"name": 1})
