@@ -12,3 +12,4 @@ struct timespec time_after(int64_t microseconds); /* from now: a deadline for th
 
 void uuid_write(text *out, const uint8_t bytes[UUID_SIZE]);
 MUST_USE status random_uuid(ctx *cx, arena *scope, str *out);
+MUST_USE status random_uuids(ctx *cx, arena *scope, size_t count, str *out);

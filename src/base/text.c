@@ -105,7 +105,8 @@ void text_append_word(text *out, const char *word) {
 }
 
 void text_append_char(text *out, char c) {
-    text_repeat(out, c, 1);
+    char *space = text_extend(out, 1);
+    if (space) *space = c;
 }
 
 void text_append_upper(text *out, str s) {

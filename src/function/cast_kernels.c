@@ -46,17 +46,24 @@ static void integers_to_doubles(const cast_job *job, double divisor) {
     }
 }
 
-static void truncate_doubles(const cast_job *job, int64_t direction) {
+SPECIALISED void truncate_loop(const cast_job *job, double (*to_whole)(double)) {
     const double *values = job->values;
     int64_t *restrict results = job->results;
     uint8_t *restrict doubtful = job->doubtful;
-    for (size_t i = 0, count = job->count; i < count; i++) {
-        bool fits = fabs(values[i]) < 0x1p63;
-        double value = fits ? values[i] : 0;
-        int64_t whole = (int64_t)value;
-        results[i] = whole + (((value - (double)whole) * (double)direction > 0) ? direction : 0);
-        doubtful[i] |= !fits;
-    }
+    size_t count = job->count;
+    for (size_t i = 0; i < count; i++)
+        results[i] = (int64_t)to_whole(fabs(values[i]) < 0x1p63 ? values[i] : 0);
+    for (size_t i = 0; i < count; i++)
+        doubtful[i] |= !(fabs(values[i]) < 0x1p63);
+}
+
+static void truncate_doubles(const cast_job *job, int64_t direction) {
+    if (direction > 0)
+        truncate_loop(job, ceil);
+    else if (direction < 0)
+        truncate_loop(job, floor);
+    else
+        truncate_loop(job, trunc);
 }
 
 /* A double is rounded by the digits that it prints with. Those are a tie's just when it is the double nearest to that

@@ -230,6 +230,18 @@ static status extreme_row(const invocation *in, const datum *args, datum *out) {
     return OK;
 }
 
+static void override_at_nulls(const vector *values, uint8_t outcome, uint8_t *restrict mask) {
+    const uint8_t *nulls = values->nulls;
+    if (!nulls) return;
+    if (values->form == FORM_FLAT) {
+        for (size_t i = 0, count = values->count; i < count; i++)
+            mask[i] = nulls[i] ? outcome : mask[i];
+    } else {
+        for (size_t i = 0; i < values->count; i++)
+            if (vector_is_null(values, i)) mask[i] = outcome;
+    }
+}
+
 static status choose_extreme(const invocation *in, vector *out) {
     if (type_is_nested(in->call->type)) return evaluate_rows(in, extreme_row, out);
     uint8_t *better;
@@ -237,8 +249,8 @@ static status choose_extreme(const invocation *in, vector *out) {
     TRY(blend_start(in->cx, &in->args[0], out));
     for (const vector *next = in->args + 1; next < in->args + in->call->args.count; next++) {
         TRY(compare_vectors(in->cx, (unsigned)in->call->variant, next, out, better));
-        for (size_t i = 0; (out->nulls || next->nulls) && i < in->count; i++)
-            better[i] = (better[i] | vector_is_null(out, i)) & !vector_is_null(next, i);
+        override_at_nulls(out, 1, better);
+        override_at_nulls(next, 0, better);
         TRY(blend_into(in->cx, out, better, next));
     }
     return OK;

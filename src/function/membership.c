@@ -10,16 +10,17 @@ enum { MOST_COMPARED_CONSTANTS = 8 };
 
 typedef struct candidate_set {
     key_table *keys;
+    const datum *values;
     size_t candidate_count;
     bool has_null;
 } candidate_set;
 
-static status add_candidates(ctx *cx, candidate_set *set, type t, const datum *values) {
+static status add_candidates(ctx *cx, candidate_set *set, type t) {
     for (size_t start = 0; start < set->candidate_count; start += MAX_BATCH_ROWS) {
         size_t count = size_min(MAX_BATCH_ROWS, set->candidate_count - start);
         vector keys;
         uint32_t *ids;
-        TRY(vector_from_datums(&cx->scratch, t, values + start, count, &keys));
+        TRY(vector_from_datums(&cx->scratch, t, set->values + start, count, &keys));
         TRY(ALLOCATE(&cx->scratch, ids, count));
         TRY(key_table_add(cx, set->keys, &keys, count, ids));
         set->has_null |= keys.nulls != NULL;
@@ -40,10 +41,10 @@ static status hash_constant_candidates(binding *b) {
     }
     candidate_set *set;
     TRY(NEW(b->scope, set, 1));
-    set->candidate_count = count;
+    *set = (candidate_set){.values = values, .candidate_count = count};
     b->call->detail = set;
     TRY(key_table_create(b->cx, b->scope, &t, 1, KEYS_PRIVATE, &set->keys));
-    return add_candidates(b->cx, set, t, values);
+    return add_candidates(b->cx, set, t);
 }
 
 static status bind_in(binding *b) {
@@ -63,14 +64,40 @@ static status bind_in(binding *b) {
     return hash_constant_candidates(b);
 }
 
+static status find_keys(ctx *cx, const candidate_set *set, const vector *value, uint8_t *restrict found) {
+    uint32_t *ids;
+    TRY(ALLOCATE(&cx->scratch, ids, value->count));
+    TRY(key_table_find(cx, set->keys, value, value->count, ids));
+    for (size_t i = 0, count = value->count; i < count; i++)
+        found[i] = ids[i] != NO_ROW;
+    return OK;
+}
+
+/* Most strings are ruled out by their size, without being read. */
+static void find_among_few_strings(const candidate_set *set, const vector *value, uint8_t *restrict found) {
+    const str *strings = value->data;
+    const datum *first = set->values, *end = first + set->candidate_count;
+    uint64_t sizes = 0;
+    for (const datum *candidate = first; candidate < end; candidate++)
+        sizes |= 1ULL << candidate->bytes.size % 64;
+    for (size_t i = 0, count = value->count; i < count; i++)
+        found[i] = sizes >> strings[i].size % 64 & 1;
+    for (size_t i = 0, count = value->count; i < count; i++) {
+        if (!found[i]) continue;
+        found[i] = false;
+        for (const datum *candidate = first; candidate < end; candidate++)
+            found[i] |= str_equal(strings[i], candidate->bytes);
+    }
+}
+
 static status look_up(ctx *cx, const candidate_set *set, const vector *value, vector *out) {
     size_t count = value->count;
-    uint32_t *ids;
-    TRY(ALLOCATE(&cx->scratch, ids, count));
-    TRY(key_table_find(cx, set->keys, value, count, ids));
-    uint8_t *restrict found = out->data;
-    for (size_t i = 0; i < count; i++)
-        found[i] = ids[i] != NO_ROW;
+    uint8_t *found = out->data;
+    bool are_few_strings = type_storage(value->type) == STORE_BYTES && set->candidate_count <= MOST_COMPARED_CONSTANTS;
+    if (are_few_strings && value->form == FORM_FLAT && !value->nulls && !set->has_null)
+        find_among_few_strings(set, value, found);
+    else
+        TRY(find_keys(cx, set, value, found));
     if (!set->has_null) return OK;
     TRY(vector_allow_nulls(&cx->scratch, out));
     for (size_t i = 0; i < count; i++)

@@ -18,23 +18,35 @@ size_t binary_digits_size(size_t bytes, unsigned bits, size_t line) {
     return padded + (line && padded > 0 ? 2 * ((padded - 1) / line) : 0);
 }
 
-void binary_digits_write(char *next, str s, unsigned bits, size_t line) {
+static char *write_line(char *next, str s, unsigned bits) {
     unsigned pending = 0, held = 0;
-    size_t count = divide_up(s.size * 8, bits);
     const char *digits = digits_of(bits);
+    const uint8_t *bytes = (const uint8_t *)s.data;
+    for (; bits == BASE64 && s.size >= 3; s.size -= 3, bytes += 3) {
+        unsigned group = (unsigned)(bytes[0] << 16 | bytes[1] << 8 | bytes[2]);
+        for (int shift = 3 * BASE64; shift >= 0; shift -= BASE64)
+            *next++ = digits[group >> shift & 63];
+    }
+    size_t count = divide_up(s.size * 8, bits), padding = binary_digits_size(s.size, bits, 0) - count;
     for (size_t i = 0, at = 0; i < count; i++) {
-        if (line && i > 0 && i % line == 0) {
-            *next++ = '\r';
-            *next++ = '\n';
-        }
         if (held < bits) {
-            pending = pending << 8 | (at < s.size ? (uint8_t)s.data[at++] : 0);
+            pending = pending << 8 | (at < s.size ? bytes[at++] : 0);
             held += 8;
         }
         held -= bits;
         *next++ = digits[pending >> held & ((1U << bits) - 1)];
     }
-    memset(next, '=', binary_digits_size(s.size, bits, 0) - count);
+    memset(next, '=', padding);
+    return next + padding;
+}
+
+void binary_digits_write(char *next, str s, unsigned bits, size_t line) {
+    for (size_t step = line * bits / 8; step > 0 && s.size > step; s = str_slice(s, step, s.size)) {
+        next = write_line(next, str_slice(s, 0, step), bits);
+        *next++ = '\r';
+        *next++ = '\n';
+    }
+    write_line(next, s, bits);
 }
 
 size_t binary_digits_read(char *to, str s, int bits, digit_counts *counts) {

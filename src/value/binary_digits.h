@@ -6,7 +6,7 @@
 /* The number of bits that one digit holds. */
 enum { HEX = 4, BASE32 = 5, BASE64 = 6 };
 
-/* For base 32 and 64, with padding, in lines of `line` digits unless that is 0. */
+/* For base 32 and 64, with padding, in lines of `line` digits, a whole number of groups, unless that is 0. */
 size_t binary_digits_size(size_t bytes, unsigned bits, size_t line);
 void binary_digits_write(char *next, str s, unsigned bits, size_t line);
 

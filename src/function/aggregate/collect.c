@@ -14,24 +14,21 @@ static status update_lists(const aggregation *in, void *states, const aggregate_
 }
 
 static status members_of(const aggregation *in, vector values, keyed_source *out) {
-    if (type_is_floating(values.type)) TRY(drop_sign_of_zeros(in->cx, &values));
+    TRY(drop_sign_of_zeros(in->cx, &values));
     return keyed_source_of(in, &values, out);
 }
 
 static status update_sets(const aggregation *in, void *states, const aggregate_rows *rows) {
     keyed_source members;
-    size_t index;
+    size_t *indices;
     TRY(members_of(in, rows->operands[0], &members));
-    for (size_t row = 0; row < rows->count; row++)
-        if (!is_skipped(rows, row))
-            TRY(distinct_values_add(in, (distinct_values *)states + group_of(rows, row), &members, row, &index));
-    return OK;
+    TRY(ALLOCATE(&in->cx->scratch, indices, rows->count));
+    return distinct_values_add_rows(in, states, sizeof(distinct_values), &members, rows, indices);
 }
 
 static status update_unions(const aggregation *in, void *states, const aggregate_rows *rows) {
     vector arrays;
     keyed_source members;
-    size_t index;
     TRY(list_trim(in->cx, rows->operands, &arrays));
     TRY(members_of(in, arrays.children[0], &members));
     for (size_t row = 0; row < rows->count; row++) {
@@ -39,7 +36,7 @@ static status update_unions(const aggregation *in, void *states, const aggregate
         for (size_t at = range.start; at < range.start + range.count; at++) {
             TRY(check_interrupt_at(in->cx, at));
             if (in->call->ignore_nulls && vector_is_null(arrays.children, at)) continue;
-            TRY(distinct_values_add(in, (distinct_values *)states + group_of(rows, row), &members, at, &index));
+            TRY(distinct_values_add(in, (distinct_values *)states + group_of(rows, row), &members, at));
         }
     }
     return OK;

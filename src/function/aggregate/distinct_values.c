@@ -3,6 +3,7 @@
 #include "base/pacing.h"
 #include "column/row_bytes.h"
 #include "column/word_map.h"
+#include "function/kernel.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -107,8 +108,8 @@ static status add_null(const aggregation *in, distinct_values *set, const keyed_
     return OK;
 }
 
-status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
-                           size_t *index) {
+SPECIALISED status add_value(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
+                             size_t *index) {
     const vector *flat = &from->values.flat;
     if (4 * set->values.count >= 3 * slot_count(set)) TRY(grow_slots(in, set, flat->type));
     if (vector_is_null(flat, row)) return add_null(in, set, from, row, index);
@@ -123,5 +124,24 @@ status distinct_values_add(const aggregation *in, distinct_values *set, const ke
     *index = set->values.count;
     TRY(value_list_append(in, &set->values, &from->values, row));
     *slot = (distinct_slot){key, (uint32_t)set->values.count};
+    return OK;
+}
+
+status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row) {
+    size_t index;
+    return add_value(in, set, from, row, &index);
+}
+
+status distinct_values_add_rows(const aggregation *in, void *sets, size_t stride, const keyed_source *from,
+                                const aggregate_rows *rows, size_t *restrict indices) {
+    enum { ROWS_AHEAD = 16 };
+    for (size_t row = 0, ahead = ROWS_AHEAD; row < rows->count; row++, ahead++) {
+        if (ahead < rows->count && !is_skipped(rows, ahead)) {
+            const distinct_values *coming = (void *)((char *)sets + group_of(rows, ahead) * stride);
+            if (coming->slots) PREFETCH(first_slot(coming, from->keys[ahead]));
+        }
+        if (is_skipped(rows, row)) continue;
+        TRY(add_value(in, (void *)((char *)sets + group_of(rows, row) * stride), from, row, &indices[row]));
+    }
     return OK;
 }

@@ -18,6 +18,10 @@ typedef struct keyed_source {
 
 MUST_USE status keyed_source_of(const aggregation *in, const vector *values, keyed_source *out);
 
-/* Gives the index of the row's value, adding a copy if it is new. */
-MUST_USE status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row,
-                                    size_t *index);
+/* Adds a copy of the row's value if it is new. */
+MUST_USE status distinct_values_add(const aggregation *in, distinct_values *set, const keyed_source *from, size_t row);
+
+/* Adds each row that is not skipped to its group's set, and gives its index there. The sets lie `stride` bytes apart.
+ */
+MUST_USE status distinct_values_add_rows(const aggregation *in, void *sets, size_t stride, const keyed_source *from,
+                                         const aggregate_rows *rows, size_t *restrict indices);

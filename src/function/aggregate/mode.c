@@ -19,12 +19,14 @@ static bool wins_tie(const aggregation *in, const tally *votes, size_t index) {
 
 static status count_values(const aggregation *in, void *states, const aggregate_rows *rows) {
     keyed_source values;
+    size_t *indices;
     TRY(keyed_source_of(in, rows->operands, &values));
+    TRY(ALLOCATE(&in->cx->scratch, indices, rows->count));
+    TRY(distinct_values_add_rows(in, states, sizeof(tally), &values, rows, indices));
     for (size_t row = 0; row < rows->count; row++) {
         if (is_skipped(rows, row)) continue;
         tally *votes = (tally *)states + group_of(rows, row);
-        size_t index;
-        TRY(distinct_values_add(in, &votes->seen, &values, row, &index));
+        size_t index = indices[row];
         if (index == votes->counts.count) TRY(PUSH(in->scope, &votes->counts, 0));
         size_t count = ++votes->counts.items[index], most = votes->counts.items[votes->leader];
         if (count < most || index == votes->leader) continue;

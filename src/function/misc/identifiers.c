@@ -24,9 +24,9 @@ static status row_ids(const invocation *in, vector *out) {
 }
 
 /* The seeded generator has only 64 bits of state, too few for ids that must never repeat. */
-static status uuid(const invocation *in, const datum *args, datum *out) {
-    (void)args;
-    return random_uuid(in->cx, &in->cx->scratch, &out->bytes);
+static status uuids(const invocation *in, vector *out) {
+    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
+    return random_uuids(in->cx, &in->cx->scratch, in->count, out->data);
 }
 
 static status bind_randstr(binding *b) {
@@ -62,7 +62,7 @@ const function identifier_functions[] = {
     {.name = "uuid",
      .signature = "() -> STRING",
      .flags = FN_NONDETERMINISTIC,
-     .row = uuid,
+     .batch = uuids,
      .doc = "A random UUID.",
      .example = "length(uuid())",
      .result = "36"},

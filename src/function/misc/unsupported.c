@@ -11,7 +11,7 @@ typedef struct refusal {
 } refusal;
 
 static const refusal refusals[] = {
-    {"sketches", {"approx_top_k*", "bitmap_*_agg", "count_min_sketch", "hll_*", "kll_*", "theta_*", "tuple_*"}},
+    {"sketches", {"approx_top_k*", "count_min_sketch", "hll_*", "kll_*", "theta_*", "tuple_*"}},
     {"XML", {"from_xml", "to_xml", "schema_of_xml", "xpath", "xpath_*"}},
     {"Avro", {"from_avro", "to_avro", "schema_of_avro"}},
     {"Protocol Buffers", {"from_protobuf", "to_protobuf"}},
@@ -20,7 +20,6 @@ static const refusal refusals[] = {
     {"calls to Java", {"java_method", "reflect", "try_reflect"}},
     {"Spark's tasks", {"input_file_name", "input_file_block_*", "python_worker_logs"}},
     {"metric views", {"measure"}},
-    {"vector search", {"vector_*"}},
 };
 
 status fail_unknown_function(ctx *cx, span at, str name) {
