@@ -17,29 +17,29 @@ struct timespec time_after(int64_t microseconds) {
 void uuid_write(text *out, const uint8_t bytes[UUID_SIZE]) {
     static const char digits[] = "0123456789abcdef";
     char *next = text_extend(out, 2 * UUID_SIZE + 4);
-    for (size_t i = 0; next && i < UUID_SIZE; i++) {
+    if (!next) return;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < UUID_SIZE; i++) {
         if (i == 4 || i == 6 || i == 8 || i == 10) *next++ = '-';
         *next++ = digits[bytes[i] >> 4];
         *next++ = digits[bytes[i] & 0xF];
     }
 }
 
-status random_uuids(ctx *cx, arena *scope, size_t count, str *out) {
-    enum { AT_ONCE = 16 }; /* getentropy gives at most 256 bytes */
-    uint8_t drawn[AT_ONCE][UUID_SIZE];
-    for (size_t i = 0; i < count; i++) {
-        if (i % AT_ONCE == 0 && getentropy(drawn, size_min(AT_ONCE, count - i) * UUID_SIZE) != 0)
-            return fail(cx, ERR_INTERNAL_ERROR, NOWHERE, "The system gave no random bytes.");
-        uint8_t *bytes = drawn[i % AT_ONCE];
-        bytes[6] = (bytes[6] & 0x0F) | 0x40; /* the version */
-        bytes[8] = (bytes[8] & 0x3F) | 0x80; /* the variant */
-        text spelling = {.scope = scope};
-        uuid_write(&spelling, bytes);
-        TRY(text_finish(&spelling, &out[i]));
-    }
-    return OK;
+status uuid_of_random_bytes(arena *scope, uint8_t bytes[UUID_SIZE], str *out) {
+    bytes[6] = (bytes[6] & 0x0F) | 0x40; /* the version */
+    bytes[8] = (bytes[8] & 0x3F) | 0x80; /* the variant */
+    text spelling = {.scope = scope};
+    uuid_write(&spelling, bytes);
+    return text_finish(&spelling, out);
+}
+
+status random_bytes(ctx *cx, void *out, size_t size) {
+    return getentropy(out, size) == 0 ? OK : fail(cx, ERR_INTERNAL_ERROR, NOWHERE, "The system gave no random bytes.");
 }
 
 status random_uuid(ctx *cx, arena *scope, str *out) {
-    return random_uuids(cx, scope, 1, out);
+    uint8_t bytes[UUID_SIZE];
+    TRY(random_bytes(cx, bytes, sizeof bytes));
+    return uuid_of_random_bytes(scope, bytes, out);
 }

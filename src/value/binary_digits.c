@@ -14,8 +14,8 @@ static int digit_value(char c, int bits) {
 }
 
 size_t binary_digits_size(size_t bytes, unsigned bits, size_t line) {
-    size_t group = bits == BASE64 ? 4 : 8, padded = divide_up(divide_up(bytes * 8, bits), group) * group;
-    return padded + (line && padded > 0 ? 2 * ((padded - 1) / line) : 0);
+    size_t padded = bits == BASE64 ? 4 * divide_up(bytes, 3) : 8 * divide_up(bytes, 5);
+    return padded + (line && padded > line ? 2 * ((padded - 1) / line) : 0);
 }
 
 static char *write_line(char *next, str s, unsigned bits) {
@@ -27,8 +27,8 @@ static char *write_line(char *next, str s, unsigned bits) {
         for (int shift = 3 * BASE64; shift >= 0; shift -= BASE64)
             *next++ = digits[group >> shift & 63];
     }
-    size_t count = divide_up(s.size * 8, bits), padding = binary_digits_size(s.size, bits, 0) - count;
-    for (size_t i = 0, at = 0; i < count; i++) {
+    char *end = next + binary_digits_size(s.size, bits, 0);
+    for (size_t at = 0, done = 0; done < 8 * s.size; done += bits) {
         if (held < bits) {
             pending = pending << 8 | (at < s.size ? bytes[at++] : 0);
             held += 8;
@@ -36,8 +36,9 @@ static char *write_line(char *next, str s, unsigned bits) {
         held -= bits;
         *next++ = digits[pending >> held & ((1U << bits) - 1)];
     }
-    memset(next, '=', padding);
-    return next + padding;
+    while (next < end)
+        *next++ = '=';
+    return end;
 }
 
 void binary_digits_write(char *next, str s, unsigned bits, size_t line) {

@@ -125,6 +125,25 @@ static void count_digits_to_come(temporal_pattern *pattern) {
     }
 }
 
+static void find_layout(temporal_pattern *pattern) {
+    pattern_layout layout = {0};
+    for (size_t i = 0; i < pattern->elements.count; i++) {
+        const pattern_element *element = &pattern->elements.items[i];
+        size_t size = element->letter ? element->width : element->literal.size;
+        if (size == 0 || size > sizeof layout.shape - layout.size) return;
+        if (element->letter) {
+            const char *letters = LAYOUT_LETTERS, *known = strchr(letters, element->letter);
+            if (!known || size != (*known == 'y' ? 4 : 2) || layout.ends[known - letters]) return;
+            layout.ends[known - letters] = (uint8_t)(layout.size + size);
+        } else if (ascii_is_digit(element->literal.data[0])) {
+            return;
+        }
+        memset(layout.shape + layout.size, element->letter ? '0' : element->literal.data[0], size);
+        layout.size += (uint8_t)size;
+    }
+    pattern->layout = layout;
+}
+
 status temporal_pattern_compile(ctx *cx, arena *scope, str written, pattern_use use, span at,
                                 const temporal_pattern **out) {
     pattern_compiler compiler = {.scope = scope, .use = use};
@@ -139,6 +158,7 @@ status temporal_pattern_compile(ctx *cx, arena *scope, str written, pattern_use 
         return fail(cx, code, at, "'%.*s' is not a datetime pattern: %s.", STR_ARGS(written), compiler.fault);
     }
     count_digits_to_come(compiler.pattern);
+    find_layout(compiler.pattern);
     *out = compiler.pattern;
     return OK;
 }

@@ -14,7 +14,17 @@ typedef struct pattern_element {
     size_t digits_to_come; /* of a number: the digits that fixed-width numbers right after it will need */
 } pattern_element;
 
+#define LAYOUT_LETTERS "yMdHms"
+
+/* Of a pattern such as "dd/MM/yyyy HH:mm", in which each field has a fixed place. */
+typedef struct pattern_layout {
+    uint8_t size;                            /* 0 if the pattern has no layout */
+    char shape[32];                          /* the text, with 0 for each digit */
+    uint8_t ends[sizeof LAYOUT_LETTERS - 1]; /* of each letter's digits; 0 for one that is absent */
+} pattern_layout;
+
 typedef struct temporal_pattern {
+    pattern_layout layout;
     LIST(pattern_element) elements;
     bool has_era, has_date, has_zone;
 } temporal_pattern;

@@ -236,7 +236,33 @@ static int64_t resolve_time(parse_state *state) {
     return hour * SECONDS_PER_HOUR + values[FIELD_MINUTE] * SECONDS_PER_MINUTE + values[FIELD_SECOND];
 }
 
+static inline int two_digits_before(str written, size_t end, int otherwise) {
+    return end ? 10 * (written.data[end - 2] - '0') + (written.data[end - 1] - '0') : otherwise;
+}
+
+/* A short cut. What it refuses may still match the pattern. */
+static bool parse_by_layout(const pattern_layout *layout, str written, timestamp_text *out) {
+    enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND };
+    if (layout->size == 0 || written.size != layout->size) return false;
+    uint8_t differs = 0;
+    for (size_t i = 0; i < written.size; i++)
+        differs |= (uint8_t)(written.data[i] - layout->shape[i]) > (layout->shape[i] == '0' ? 9 : 0);
+    if (differs) return false;
+    const uint8_t *ends = layout->ends;
+    int century = ends[YEAR] ? two_digits_before(written, ends[YEAR] - 2U, 0) : 19;
+    int year = 100 * century + two_digits_before(written, ends[YEAR], 70);
+    int month = two_digits_before(written, ends[MONTH], 1), day = two_digits_before(written, ends[DAY], 1);
+    int64_t hour = two_digits_before(written, ends[HOUR], 0), minute = two_digits_before(written, ends[MINUTE], 0);
+    int64_t second = two_digits_before(written, ends[SECOND], 0);
+    if (!is_valid_date(year, month, day) || hour > 23 || minute > 59 || second > 59) return false;
+    moment wall = {days_from_civil(year, month, day) * SECONDS_PER_DAY + hour * SECONDS_PER_HOUR +
+                   minute * SECONDS_PER_MINUTE + second};
+    *out = (timestamp_text){wall, true, ends[HOUR] || ends[MINUTE] || ends[SECOND]};
+    return true;
+}
+
 bool temporal_pattern_parse(const temporal_pattern *pattern, str written, timestamp_text *out) {
+    if (parse_by_layout(&pattern->layout, written, out)) return true;
     parse_state state = {scanner_of(written), .values = {[FIELD_YEAR] = 1970, [FIELD_MONTH] = 1, [FIELD_DAY] = 1}};
     int64_t days;
     if (!parse_elements(&state, pattern->elements.items, 0, pattern->elements.count) || !scan_ended(&state.in) ||

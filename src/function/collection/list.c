@@ -60,13 +60,16 @@ static size_t count_elements(const vector *list) {
 }
 
 static status gather_elements(ctx *cx, const vector *list, size_t total, vector *children) {
+    enum { AT_ONCE = 16 }; /* writing past a short list costs less than mispredicting its end */
     uint32_t *rows;
-    TRY(ALLOCATE(&cx->scratch, rows, total));
+    TRY(ALLOCATE(&cx->scratch, rows, total + AT_ONCE));
     uint32_t *next = rows;
     for (size_t row = 0; row < list->count; row++) {
         list_range range = list_at(list, row);
-        for (uint32_t i = 0; i < range.count; i++)
-            *next++ = range.start + i;
+        for (size_t done = 0; done < range.count; done += AT_ONCE)
+            for (uint32_t i = 0; i < AT_ONCE; i++)
+                next[done + i] = range.start + (uint32_t)done + i;
+        next += range.count;
     }
     for (size_t i = 0; i < list->type.field_count; i++)
         TRY(vector_take(&cx->scratch, &list->children[i], rows, total, &children[i]));

@@ -1,6 +1,7 @@
 #include "function/json/to_json.h"
 
 #include "function/datetime_fields.h"
+#include "function/evaluate.h"
 #include "function/json/arguments.h"
 #include "value/format.h"
 #include "value/json/write.h"
@@ -134,12 +135,62 @@ static status to_json(const invocation *in, const datum *args, datum *out) {
     return text_finish(&written, &out->bytes);
 }
 
+/* Each is spelt with a comma before it and a colon after. */
+static status spell_field_names(arena *scope, type t, str **out) {
+    TRY(ALLOCATE(scope, *out, t.field_count));
+    for (size_t i = 0; i < t.field_count; i++) {
+        text name = {.scope = scope};
+        text_append_char(&name, ',');
+        json_write_string(&name, t.fields[i].name);
+        text_append_char(&name, ':');
+        TRY(text_finish(&name, &(*out)[i]));
+    }
+    return OK;
+}
+
+static status write_struct_row(json_writer *w, const vector *structs, size_t row, const str *names) {
+    bool is_empty = true;
+    text_append_char(w->out, '{');
+    for (size_t i = 0; i < structs->type.field_count; i++) {
+        datum member;
+        TRY(vector_get(&w->cx->scratch, &structs->children[i], row, &member));
+        if (member.is_null && w->options->ignores_null_fields) continue;
+        text_append(w->out, str_slice(names[i], is_empty, names[i].size));
+        TRY(write_value(w, type_child(structs->type, i), &member));
+        is_empty = false;
+    }
+    text_append_char(w->out, '}');
+    return OK;
+}
+
+static status to_json_batch(const invocation *in, vector *out) {
+    const json_options *options = in->call->detail;
+    if (in->args->type.id != TYPE_STRUCT || in->args->form != FORM_FLAT || options->pretty)
+        return evaluate_rows(in, to_json, out);
+    arena *scratch = &in->cx->scratch;
+    text room = {.scope = scratch};
+    json_writer w = {in->cx, in->call->at, options, &room};
+    str *names;
+    TRY(spell_field_names(scratch, in->args->type, &names));
+    TRY(vector_new(scratch, in->call->type, in->count, out));
+    for (size_t row = 0; row < in->count; row++) {
+        str *result = (str *)out->data + row;
+        room.size = 0;
+        TRY(check_interrupt(in->cx));
+        if (!invocation_skips(in, row)) TRY(write_struct_row(&w, in->args, row, names));
+        TRY(text_finish(&room, result));
+        TRY(str_copy(scratch, *result, result));
+    }
+    return OK;
+}
+
 const function json_writers[] = {
     {.name = "to_json",
      .signature = "(value ANY, options ANY?) -> STRING",
-     .flags = FN_STRICT,
+     .flags = FN_STRICT | FN_ANY_FORM,
      .bind = bind_to_json,
      .row = to_json,
+     .batch = to_json_batch,
      .doc = "A struct, an array, a map or a variant as JSON text. A struct's NULL fields are left out.",
      .example = "to_json(named_struct('bids', array(99, NULL), 'ask', NULL))",
      .result = "{\"bids\":[99,null]}"},

@@ -1,4 +1,5 @@
 /* aes.c: AES in Spark's layout, from Nettle: the initialisation vector, the ciphertext, then GCM's tag. */
+#include "base/system.h"
 #include "function/string/support.h"
 
 #include <nettle/aes.h>
@@ -6,7 +7,6 @@
 #include <nettle/gcm.h>
 #include <nettle/memops.h>
 #include <nettle/nettle-meta.h>
-#include <unistd.h>
 
 typedef enum aes_mode { MODE_ECB, MODE_CBC, MODE_GCM } aes_mode;
 
@@ -88,8 +88,7 @@ static status choose_vector(const invocation *in, const cipher *c, str given, ui
         return fail(in->cx, ERR_INVALID_PARAMETER_VALUE__AES_IV_LENGTH, in->call->at,
                     "This mode's initialisation vector has %zu bytes, not %zu.", c->vector_bytes, given.size);
     put_bytes((char *)vector, given);
-    if (given.size == c->vector_bytes || getentropy(vector, c->vector_bytes) == 0) return OK;
-    return fail(in->cx, ERR_INTERNAL_ERROR, in->call->at, "The system gave no random bytes.");
+    return given.size == c->vector_bytes ? OK : random_bytes(in->cx, vector, c->vector_bytes);
 }
 
 static status encrypt_value(const invocation *in, const datum *args, datum *out) {

@@ -4,6 +4,8 @@
 #include "function/numeric/random.h"
 #include "function/string/support.h"
 
+#include <nettle/aes.h>
+
 enum { ROW_NUMBER_BITS = 33 };
 
 typedef struct row_counter {
@@ -23,10 +25,22 @@ static status row_ids(const invocation *in, vector *out) {
     return OK;
 }
 
-/* The seeded generator has only 64 bits of state, too few for ids that must never repeat. */
+/* The seeded generator has only 64 bits of state, too few for ids that must never repeat, and the system's is slow.
+ * So these are row numbers, encrypted under a key that the system gives for this batch. */
 static status uuids(const invocation *in, vector *out) {
-    TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
-    return random_uuids(in->cx, &in->cx->scratch, in->count, out->data);
+    arena *scratch = &in->cx->scratch;
+    uint8_t key[AES128_KEY_SIZE], *blocks;
+    struct aes128_ctx cipher;
+    TRY(random_bytes(in->cx, key, sizeof key));
+    TRY(NEW(scratch, blocks, in->count * UUID_SIZE));
+    for (size_t i = 0; i < in->count; i++)
+        memcpy(blocks + i * UUID_SIZE, &i, sizeof i);
+    aes128_set_encrypt_key(&cipher, key);
+    aes128_encrypt(&cipher, in->count * UUID_SIZE, blocks, blocks);
+    TRY(vector_new(scratch, in->call->type, in->count, out));
+    for (size_t i = 0; i < in->count; i++)
+        TRY(uuid_of_random_bytes(scratch, blocks + i * UUID_SIZE, (str *)out->data + i));
+    return OK;
 }
 
 static status bind_randstr(binding *b) {

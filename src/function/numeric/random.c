@@ -1,11 +1,11 @@
 #include "function/numeric/random.h"
 
+#include "base/system.h"
 #include "function/call_state.h"
 #include "function/cast.h"
 #include "function/numeric/murmur.h"
 
 #include <math.h>
-#include <unistd.h>
 
 static uint64_t scramble_seed(uint64_t seed) {
     enum { SCALA_ARRAY_SEED = 0x3C074A61 };
@@ -27,8 +27,8 @@ status bind_random_seed(binding *b, size_t seed_index) {
     if (seed_index < b->call->args.count) {
         TRY(check_seed_type(b, seed_index));
         TRY(bind_constant_arg(b, seed_index, &seed));
-    } else if (getentropy(&seed.integer, sizeof seed.integer) != 0) {
-        seed.integer = b->cx->settings->statement_start + (int64_t)(next_serial(b->cx) << 32);
+    } else {
+        TRY(random_bytes(b->cx, &seed.integer, sizeof seed.integer));
     }
     b->call->variant = seed.is_null ? 0 : seed.integer;
     return OK;

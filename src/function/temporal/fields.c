@@ -82,7 +82,7 @@ static lanes plus(calculation *c, lanes a, int64_t addend) {
 }
 
 static lanes weekdays(calculation *c, lanes days) {
-    return lanes_modulo(c, plus(c, days, weekday_of(0)), DAYS_PER_WEEK);
+    return plus(c, lanes_date_part(c, days, PART_DAY_FROM_MONDAY), -1);
 }
 
 static lanes thursdays(calculation *c, lanes days) {
@@ -96,8 +96,8 @@ static lanes date_fields(calculation *c, time_field which, lanes days) {
     case FIELD_MONTH: return lanes_date_part(c, days, PART_MONTH);
     case FIELD_DAY: return lanes_date_part(c, days, PART_DAY);
     case FIELD_DAY_OF_YEAR: return lanes_date_part(c, days, PART_DAY_OF_YEAR);
-    case FIELD_DAY_FROM_SUNDAY: return plus(c, weekdays(c, plus(c, days, 1)), 1);
-    case FIELD_DAY_FROM_MONDAY: return plus(c, weekdays(c, days), 1);
+    case FIELD_DAY_FROM_SUNDAY: return lanes_date_part(c, days, PART_DAY_FROM_SUNDAY);
+    case FIELD_DAY_FROM_MONDAY: return lanes_date_part(c, days, PART_DAY_FROM_MONDAY);
     case FIELD_WEEKDAY: return weekdays(c, days);
     case FIELD_WEEK:
         return lanes_divide(c, plus(c, lanes_date_part(c, thursdays(c, days), PART_DAY_OF_YEAR), 6), DAYS_PER_WEEK);

@@ -76,6 +76,10 @@ static inline civil_date biased_month(int32_t months) {
     return (civil_date){(int32_t)(biased / 12), (int32_t)(biased % 12) + 1, 1};
 }
 
+static inline int32_t day_from_monday(int64_t days) {
+    return (int32_t)((uint32_t)(days + BIAS_ERAS * (int64_t)DAYS_PER_ERA + weekday_of(0)) % DAYS_PER_WEEK) + 1;
+}
+
 static inline int32_t part_of(int64_t days, date_part part) {
     civil_date date = biased_date(days);
     switch (part) {
@@ -83,6 +87,8 @@ static inline int32_t part_of(int64_t days, date_part part) {
     case PART_MONTH: return date.month;
     case PART_DAY: return date.day;
     case PART_MONTHS_SINCE_1970: return months_since_1970(date);
+    case PART_DAY_FROM_MONDAY: return day_from_monday(days);
+    case PART_DAY_FROM_SUNDAY: return day_from_monday(days + 1);
     default: return (int32_t)days - unbiased_days((civil_date){date.year, 1, 1}) + 1;
     }
 }
@@ -100,6 +106,8 @@ __attribute__((flatten)) static void date_parts(int64_t *out, const int64_t *day
     case PART_DAY: fill_parts(out, days, count, PART_DAY); break;
     case PART_MONTHS_SINCE_1970: fill_parts(out, days, count, PART_MONTHS_SINCE_1970); break;
     case PART_DAY_OF_YEAR: fill_parts(out, days, count, PART_DAY_OF_YEAR); break;
+    case PART_DAY_FROM_MONDAY: fill_parts(out, days, count, PART_DAY_FROM_MONDAY); break;
+    case PART_DAY_FROM_SUNDAY: fill_parts(out, days, count, PART_DAY_FROM_SUNDAY); break;
     }
 }
 

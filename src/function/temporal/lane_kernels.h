@@ -4,7 +4,15 @@
 #include "base/cpu.h"
 #include "value/calendar.h"
 
-typedef enum date_part { PART_YEAR, PART_MONTH, PART_DAY, PART_MONTHS_SINCE_1970, PART_DAY_OF_YEAR } date_part;
+typedef enum date_part {
+    PART_YEAR,
+    PART_MONTH,
+    PART_DAY,
+    PART_MONTHS_SINCE_1970,
+    PART_DAY_OF_YEAR,
+    PART_DAY_FROM_MONDAY,
+    PART_DAY_FROM_SUNDAY
+} date_part;
 
 /* The kernels that read dates take days within this distance of 1970: about 180,000 years. */
 enum { MAX_KERNEL_DAYS = 1 << 26 };
