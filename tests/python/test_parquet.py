@@ -17,6 +17,7 @@ import hitherto
 OUTSIDE_FILES = sorted((Path(__file__).parents[3] / "shared/data/parquet").glob("*.parquet"))
 MODES = [
     {},
+    {"hitherto.morselRows": 15},  # cuts row groups into parts
     {"hitherto.batchRows": 7, "hitherto.instructionSet": "baseline"},
     {"hitherto.batchRows": 100, "hitherto.instructionSet": "avx2", "hitherto.threads": 1},
 ]
@@ -238,3 +239,24 @@ def test_many_large_dictionaries(tmp_path):
     db = hitherto.connect()
     assert db.sql(f"SELECT * FROM '{path}'").to_arrow().equals(stored)
     assert db.sql(f"SELECT * FROM '{path}' WHERE row >= 30000").to_arrow().equals(stored.slice(30_000))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"write_page_index": True}, {"data_page_version": "2.0"}, {"compression": "none"}]
+)
+def test_a_lone_row_group_is_read_in_parts(tmp_path, options):
+    path, rows = tmp_path / "t.parquet", range(20_000)
+    stored = pa.table(
+        {
+            "row": rows,
+            "few": [None if row % 11 == 0 else f"s{row % 50}" for row in rows],
+            "many": [f"s{row}" for row in rows],
+            "pair": [{"a": row % 3 or None, "b": row / 2} if row % 5 else None for row in rows],
+        }
+    )
+    pq.write_table(stored, path, data_page_size=3000, dictionary_pagesize_limit=30_000, write_batch_size=70, **options)
+    db = hitherto.connect(conf={"hitherto.morselRows": 167})
+    assert db.sql(f"SELECT * FROM '{path}'").to_arrow().equals(stored)
+    some = db.sql(f"SELECT * FROM '{path}' WHERE row BETWEEN 1000 AND 14999")
+    assert some.to_arrow().equals(stored.slice(1000, 14_000))
+    assert db.sql(f"SELECT count(*) FROM '{path}' WHERE row = _metadata.row_index").fetchall() == [(20_000,)]

@@ -5,7 +5,6 @@
 #include "format/parquet/group_reader.h"
 
 #include "format/parquet/column_reader.h"
-#include "format/parquet/page_index.h"
 
 enum {
     BATCH_BYTES = 32 << 20, /* rows that are very large come in smaller batches */
@@ -154,6 +153,15 @@ static status open_sources(ctx *cx, group_reader *reader) {
     return batch_new(scope, request->columns.count, 0, &reader->rows);
 }
 
+static void keep_within(row_range limits, row_range_list *ranges) {
+    size_t kept = 0;
+    for (size_t i = 0; i < ranges->count; i++) {
+        row_range rows = {size_max(ranges->items[i].start, limits.start), size_min(ranges->items[i].end, limits.end)};
+        if (rows.start < rows.end) ranges->items[kept++] = rows;
+    }
+    ranges->count = kept;
+}
+
 static status read_rows(ctx *cx, group_reader *reader, receiver *to) {
     const group_request *request = reader->request;
     size_t total = (size_t)request->group->row_count;
@@ -162,6 +170,7 @@ static status read_rows(ctx *cx, group_reader *reader, receiver *to) {
     if (request->condition)
         TRY(sift_pages(cx, reader->sources, request->condition, request->columns, request->nodes, request->limits,
                        &wanted));
+    keep_within(request->rows, &wanted);
     bool wants_all = wanted.count == 1 && wanted.items->end - wanted.items->start == total;
     reader->decodes_whole = wants_all && dictionaries_outgrow_cache(request);
     TRY(run_lanes(cx, reader, open_lane));

@@ -1,12 +1,12 @@
-/* group_reader.h: some columns of one row group, as batches. */
+/* group_reader.h: some rows and columns of one row group, as batches. */
 #pragma once
 
-#include "column/flow.h"
-#include "format/parquet/footer.h"
+#include "format/parquet/page_index.h"
 
 typedef struct group_request {
     const parquet_file *parquet;
     const row_group *group;
+    row_range rows;
     field_list columns;
     const parquet_node *const *nodes; /* for each column; absent where the file lacks it */
     const bounds *const *limits;      /* likewise; absent where unknown */

@@ -21,6 +21,7 @@ struct leaf_reader {
     dictionary strings;  /* the same, for a string or binary target */
     uint32_t *lookahead; /* repetition levels: only the one after a row shows that it has ended */
     size_t next_level, level_count;
+    uint64_t passed_dictionary; /* the offset of one that a skip has left unread; or 0 */
     bool has_sought;
     offset_index offsets; /* read for the first skip */
     size_t next_indexed;  /* no earlier page of those is still ahead */
@@ -68,9 +69,22 @@ static status load_dictionary(ctx *cx, leaf_reader *reader) {
     return OK;
 }
 
+static status fetch_dictionary_if_needed(ctx *cx, leaf_reader *reader) {
+    page_outline ahead;
+    TRY(pages_look_ahead(cx, &reader->pages, &ahead));
+    if (!ahead.needs_dictionary && ahead.entry_count > 0) return OK;
+    uint64_t next = reader->pages.next;
+    reader->pages.next = reader->passed_dictionary;
+    reader->passed_dictionary = 0;
+    TRY(pages_next(cx, &reader->pages, &reader->page));
+    reader->pages.next = next;
+    return load_dictionary(cx, reader);
+}
+
 static status turn_page(ctx *cx, leaf_reader *reader) {
     page *current = &reader->page;
     uint64_t start;
+    if (reader->passed_dictionary) TRY(fetch_dictionary_if_needed(cx, reader));
     do {
         start = reader->pages.next;
         TRY(pages_next(cx, &reader->pages, current));
@@ -242,11 +256,6 @@ static status jump_toward(ctx *cx, leaf_reader *reader, size_t wanted) {
            (size_t)pages[reader->next_indexed].first_row <= wanted)
         found = &pages[reader->next_indexed++];
     if (!found || (size_t)found->first_row <= row_count - reader->rows_left) return OK;
-    if (!reader->has_read_page && reader->pages.next != (uint64_t)pages[0].offset) {
-        TRY(pages_next(cx, &reader->pages, &reader->page));
-        TRY(check(cx, reader, reader->page.is_dictionary));
-        TRY(load_dictionary(cx, reader));
-    }
     TRY(check(cx, reader,
               (uint64_t)found->offset >= reader->pages.next && (uint64_t)found->offset < reader->pages.end));
     reader->pages.next = (uint64_t)found->offset;
@@ -256,15 +265,52 @@ static status jump_toward(ctx *cx, leaf_reader *reader, size_t wanted) {
     return OK;
 }
 
+static status pass_dictionary(ctx *cx, leaf_reader *reader) {
+    page_outline ahead;
+    TRY(pages_look_ahead(cx, &reader->pages, &ahead));
+    if (!ahead.is_dictionary) return OK;
+    TRY(check(cx, reader, reader->pages.next > 0));
+    reader->passed_dictionary = reader->pages.next;
+    reader->pages.next = ahead.end;
+    reader->has_read_page = true;
+    return OK;
+}
+
+/* Outside lists an entry is a row, so headers are enough to pass pages by. */
+static status pass_pages(ctx *cx, leaf_reader *reader, size_t rows_after) {
+    while (reader->page_entries_left == 0 && reader->rows_left > rows_after) {
+        page_outline ahead;
+        TRY(pages_look_ahead(cx, &reader->pages, &ahead));
+        if (ahead.is_dictionary || ahead.entry_count > reader->rows_left - rows_after) break;
+        TRY(check(cx, reader, ahead.entry_count <= reader->chunk_entries_left));
+        reader->pages.next = ahead.end;
+        reader->rows_left -= ahead.entry_count;
+        reader->chunk_entries_left -= ahead.entry_count;
+        reader->has_read_page = true;
+    }
+    return OK;
+}
+
+static status skip_some_rows(ctx *cx, leaf_reader *reader, size_t rows_after) {
+    size_t count = SKIPPED_ROWS;
+    if (reader->leaf->max_repetition == 0) {
+        TRY(pass_pages(cx, reader, rows_after));
+        if (reader->page_entries_left) count = size_min(count, reader->page_entries_left);
+    }
+    count = size_min(count, reader->rows_left - rows_after);
+    return count ? leaf_reader_next(cx, reader, count, &(leaf_rows){0}) : OK;
+}
+
 status leaf_reader_skip(ctx *cx, leaf_reader *reader, size_t row_count) {
     const group_source *source = reader->pages.source;
     size_t rows_after = reader->rows_left - row_count;
     if (!reader->has_sought) TRY(read_offset_index(cx, source, reader->leaf, &reader->offsets));
     reader->has_sought = true;
+    if (!reader->has_read_page) TRY(pass_dictionary(cx, reader));
     TRY(jump_toward(cx, reader, (size_t)source->group->row_count - rows_after));
     while (reader->rows_left > rows_after) {
         arena_mark mark = arena_save(&cx->scratch);
-        TRY(leaf_reader_next(cx, reader, size_min(SKIPPED_ROWS, reader->rows_left - rows_after), &(leaf_rows){0}));
+        TRY(skip_some_rows(cx, reader, rows_after));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

@@ -21,5 +21,6 @@ MUST_USE status leaf_reader_open(ctx *cx, const group_source *source, const parq
 /* Fails unless the chunk has that many more rows, and, if they end the row group, no others. */
 MUST_USE status leaf_reader_next(ctx *cx, leaf_reader *reader, size_t row_count, leaf_rows *out);
 
-/* Passes over rows, which are not the group's last. Pages that the offset index places wholly among them go unread. */
+/* Passes over rows, which are not the group's last. Pages that lie wholly among them go unread, if the leaf is
+ * in no list or has an offset index. */
 MUST_USE status leaf_reader_skip(ctx *cx, leaf_reader *reader, size_t row_count);

@@ -33,6 +33,10 @@ enum {
     ENCODING_BYTE_STREAM_SPLIT = 9,
 };
 
+static inline bool is_dictionary_encoding(int64_t encoding) {
+    return encoding == ENCODING_RLE_DICTIONARY || encoding == ENCODING_PLAIN_DICTIONARY;
+}
+
 enum {
     COMPRESSION_NONE,
     COMPRESSION_SNAPPY,

@@ -50,7 +50,9 @@ static status reserve(arena *scope, page_buffer *buffer, size_t size, size_t ali
 /* Gives `size` or more of the chunk's next bytes, without passing them. */
 static status peek(ctx *cx, page_reader *pages, size_t size, str *out) {
     TRY(check(cx, pages, size <= pages->end - pages->next));
-    if (!pages->window.data || pages->next + size > pages->window_offset + pages->window.size) {
+    bool is_in_window =
+        pages->next >= pages->window_offset && pages->next + size <= pages->window_offset + pages->window.size;
+    if (!pages->window.data || !is_in_window) {
         size_t wanted = size_min(size_max(size + HEADER_GUESS_BYTES, LEAST_READ_BYTES), pages->end - pages->next);
         char *bytes;
         TRY(reserve(pages->source->scope, &pages->stored, wanted, size, &bytes));
@@ -129,6 +131,22 @@ static status open_data_page_v2(ctx *cx, page_reader *pages, const page_header *
     TRY(check(cx, pages, has_levels && value_bytes >= 0));
     if (thrift_has(contents->present, IS_COMPRESSED_ID) && !contents->is_compressed) return OK;
     return expand(cx, pages, (size_t)value_bytes, &out->values);
+}
+
+status pages_look_ahead(ctx *cx, page_reader *pages, page_outline *out) {
+    uint64_t start = pages->next;
+    page_header header;
+    TRY(read_header(cx, pages, &header));
+    TRY(check(cx, pages,
+              (uint64_t)header.stored_bytes <= pages->end - pages->next && header.contents.entry_count >= 0));
+    *out = (page_outline){.is_dictionary = header.kind == PAGE_DICTIONARY,
+                          .end = pages->next + (uint64_t)header.stored_bytes};
+    if (header.kind == PAGE_DATA || header.kind == PAGE_DATA_V2) {
+        out->entry_count = (size_t)header.contents.entry_count;
+        out->needs_dictionary = is_dictionary_encoding(header.contents.encoding);
+    }
+    pages->next = start;
+    return OK;
 }
 
 status pages_next(ctx *cx, page_reader *pages, page *out) {

@@ -43,3 +43,12 @@ MUST_USE status pages_open(ctx *cx, const group_source *source, const parquet_le
 
 /* Fails if there is none left. */
 MUST_USE status pages_next(ctx *cx, page_reader *pages, page *out);
+
+/* What the header alone says of the next page, which stays the next. */
+typedef struct page_outline {
+    bool is_dictionary, needs_dictionary;
+    size_t entry_count; /* 0 unless it is a data page */
+    uint64_t end;
+} page_outline;
+
+MUST_USE status pages_look_ahead(ctx *cx, page_reader *pages, page_outline *out);

@@ -1,4 +1,4 @@
-/* scan.c: the table over some Parquet files, and its flow: a morsel for each row group.
+/* scan.c: the table over some Parquet files, and its flow: a morsel for each row group, or part of one.
  * Threads: footers are read in parallel. A morsel opens its file for itself and shares nothing that changes.
  *          A row group that is alone would leave threads idle, so it is given the lanes of them all. */
 #include "format/each_file.h"
@@ -8,22 +8,28 @@
 #include "format/parquet/statistics.h"
 #include "format/parquet/variant_part.h"
 
+/* Fewer row groups than this are cut into parts. It is not the number of threads, so that no answer depends on that. */
+enum { ENOUGH_GROUPS = 4, MORSELS_PER_PART = 8, MOST_PARTS = 32 };
+
 typedef struct group_place {
     const parquet_file *parquet;
     const row_group *group;
+    row_range rows; /* within the group */
     morsel_origin origin;
 } group_place;
 
+typedef LIST(group_place) place_list;
+
 typedef struct parquet_table {
     table base;
-    LIST(group_place) groups; /* those with rows */
+    place_list groups;        /* those with rows */
     LIST(variant_path) paths; /* each has added two fields, after the stored ones */
     size_t file_bytes, footer_bytes;
 } parquet_table;
 
 typedef struct parquet_scan {
     flow base;
-    const group_place *groups;
+    const group_place *groups; /* for each morsel */
     field_list columns;
     const parquet_node **nodes; /* for each morsel and column; absent where the file lacks the column */
     const bounds **limits;      /* likewise; absent where unknown */
@@ -33,7 +39,8 @@ typedef struct parquet_scan {
 } parquet_scan;
 
 static size_t morsel_rows(const flow *self, size_t morsel) {
-    return (size_t)((const parquet_scan *)self)->groups[morsel].group->row_count;
+    row_range rows = ((const parquet_scan *)self)->groups[morsel].rows;
+    return rows.end - rows.start;
 }
 
 static bool morsel_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {
@@ -57,8 +64,8 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
     const parquet_scan *scan = (parquet_scan *)self;
     group_place place = scan->groups[morsel];
     size_t first = morsel * scan->columns.count;
-    group_request request = {place.parquet,        place.group,     scan->columns,   &scan->nodes[first],
-                             &scan->limits[first], scan->condition, scan->bytes_read};
+    group_request request = {place.parquet,       place.group,          place.rows,      scan->columns,
+                             &scan->nodes[first], &scan->limits[first], scan->condition, scan->bytes_read};
     if (self->morsel_count == 1) return read_row_group(cx, &request, scan->lanes, cx->settings->threads, to);
     return read_row_group(cx, &request, &scan->lanes[cx->worker], 1, to);
 }
@@ -90,27 +97,50 @@ static status locate_column(ctx *cx, arena *scope, const parquet_table *files, g
     return OK;
 }
 
+/* A part's start is found from page headers, which do not count the rows of lists. */
+static status cut_groups(const ctx *cx, arena *scope, place_list groups, field_list columns, place_list *out) {
+    type row = type_struct(columns);
+    bool may_have_lists =
+        type_contains(row, TYPE_ARRAY) || type_contains(row, TYPE_MAP) || type_contains(row, TYPE_VARIANT);
+    *out = groups;
+    if (groups.count >= ENOUGH_GROUPS || may_have_lists) return OK;
+    *out = (place_list){0};
+    for (size_t i = 0; i < groups.count; i++) {
+        size_t total = groups.items[i].rows.end,
+               parts = size_min(divide_up(total, MORSELS_PER_PART * cx->settings->morsel_rows), MOST_PARTS);
+        for (size_t start = 0, step = divide_up(total, parts); start < total; start += step) {
+            group_place part = groups.items[i];
+            part.rows = (row_range){start, size_min(start + step, total)};
+            part.origin.first_row += start;
+            TRY(PUSH(scope, out, part));
+        }
+    }
+    return OK;
+}
+
 static status open_scan(ctx *cx, arena *scope, const table *self, const scan_request *request, flow **out) {
     const parquet_table *files = (const parquet_table *)self;
     parquet_scan *scan;
     TRY(NEW(scope, scan, 1));
-    scan->base = (flow){.morsel_count = files->groups.count,
+    for (size_t i = 0; i < request->fields.count; i++)
+        TRY(PUSH(scope, &scan->columns, self->fields.items[request->fields.items[i]]));
+    place_list morsels;
+    TRY(cut_groups(cx, scope, files->groups, scan->columns, &morsels));
+    scan->base = (flow){.morsel_count = morsels.count,
                         .row_estimate = self->row_estimate,
                         .read = read_morsel,
                         .sift = sift,
                         .most_rows = morsel_rows,
                         .find_bounds = morsel_bounds};
-    scan->groups = files->groups.items;
+    scan->groups = morsels.items;
     if (request->meter) {
         request->meter->file_bytes += files->file_bytes;
         request->meter->bytes_read += files->footer_bytes;
         scan->bytes_read = &request->meter->bytes_read;
     }
-    for (size_t i = 0; i < request->fields.count; i++)
-        TRY(PUSH(scope, &scan->columns, self->fields.items[request->fields.items[i]]));
-    TRY(NEW(scope, scan->nodes, files->groups.count * scan->columns.count));
-    TRY(NEW(scope, scan->limits, files->groups.count * scan->columns.count));
-    for (size_t morsel = 0, slot = 0; morsel < files->groups.count; morsel++)
+    TRY(NEW(scope, scan->nodes, morsels.count * scan->columns.count));
+    TRY(NEW(scope, scan->limits, morsels.count * scan->columns.count));
+    for (size_t morsel = 0, slot = 0; morsel < morsels.count; morsel++)
         for (size_t i = 0; i < request->fields.count; i++, slot++)
             TRY(locate_column(cx, scope, files, scan->groups[morsel], request->fields.items[i], &scan->nodes[slot],
                               &scan->limits[slot]));
@@ -168,7 +198,8 @@ status parquet_open(ctx *cx, arena *scope, const file_request *request, str_list
         files->footer_bytes += parquet->identity.size - parquet->footer_offset;
         for (size_t j = 0; j < parquet->metadata.row_groups.count; j++) {
             const row_group *group = &parquet->metadata.row_groups.items[j];
-            if (group->row_count) TRY(PUSH(scope, &files->groups, (group_place){parquet, group, origin}));
+            if (group->row_count)
+                TRY(PUSH(scope, &files->groups, (group_place){parquet, group, {0, (size_t)group->row_count}, origin}));
             origin.first_row += (size_t)group->row_count;
             files->base.row_estimate += (size_t)group->row_count;
         }

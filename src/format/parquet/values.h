@@ -19,7 +19,7 @@ typedef struct value_decoder {
 MUST_USE status values_start(ctx *cx, value_decoder *values, int64_t encoding, str input);
 
 static inline bool values_are_indices(const value_decoder *values) {
-    return values->encoding == ENCODING_RLE_DICTIONARY || values->encoding == ENCODING_PLAIN_DICTIONARY;
+    return is_dictionary_encoding(values->encoding);
 }
 
 /* The result is in the page where that needs no work, and otherwise in `scope`. It is aligned for its type.
