@@ -1,5 +1,8 @@
 #include "base/cpu.h"
 
+#include "base/cgroup.h"
+#include "base/status.h"
+
 #include <sched.h>
 #include <time.h>
 
@@ -16,7 +19,8 @@ isa_level cpu_best_isa(void) {
 
 size_t cpu_count(void) {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+    size_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+    return size_min(count, cgroup_cpu_count());
 }
 
 double clock_seconds(void) {

@@ -2,9 +2,10 @@
  * Invariant: taking new memory first gives back as much of its pool, so pooling hardly raises the peak. */
 #include "base/memory.h"
 
+#include "base/cgroup.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,20 +31,9 @@ struct memory {
     block_pool mappings, heap_blocks;
 };
 
-static size_t cgroup_limit(const char *path) {
-    FILE *file = fopen(path, "re");
-    if (!file) return SIZE_MAX;
-    char line[32];
-    size_t limit = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    (void)fclose(file);
-    return limit ? limit : SIZE_MAX;
-}
-
 size_t memory_default_limit(void) {
     size_t available = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    available = size_min(available, cgroup_limit("/sys/fs/cgroup/memory.max"));
-    available = size_min(available, cgroup_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
-    return available / 5 * 4;
+    return size_min(available, cgroup_memory_bytes()) / 5 * 4;
 }
 
 memory *memory_create(void) {

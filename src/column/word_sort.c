@@ -50,6 +50,20 @@ static void insertion_sort(const sort_item *from, sort_item *to, size_t count) {
     }
 }
 
+/* As for times in order that are wanted latest first. Ties keep their order. */
+static bool reverse_if_descending(sort_item *items, sort_item *spare, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (items[i].word > items[i - 1].word) return false;
+    for (size_t start = 0, end = 1; start < count; start = end++) {
+        while (end < count && items[end].word == items[start].word)
+            end++;
+        for (size_t i = start; i < end; i++)
+            spare[count - end + i - start] = items[i];
+    }
+    memcpy(items, spare, count * sizeof *items);
+    return true;
+}
+
 /* Each level of recursion uses up at least five bits of the word. */
 void sort_by_word(sort_item *items, sort_item *spare, size_t count) {
     if (count <= INSERTION_ROWS) {
@@ -57,7 +71,7 @@ void sort_by_word(sort_item *items, sort_item *spare, size_t count) {
         return;
     }
     word_summary summary = summarise_words(items, count);
-    if (summary.ascending) return;
+    if (summary.ascending || reverse_if_descending(items, spare, count)) return;
     digit cut = choose_digit(summary, count);
     uint32_t ends[MOST_BUCKETS];
     count_digits(items, count, cut, ends);
