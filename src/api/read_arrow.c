@@ -83,7 +83,7 @@ static status flush(ctx *cx, arrow_reader *self, morsel_output *out) {
 /* Wide rows are exported while their first copy is still in the cache, unless their dictionaries, which the first
  * batch brings along, would then be most of the work. */
 static bool holds_enough(const ctx *cx, const arrow_worker *worker) {
-    enum { CACHED_BYTES = 1 << 20 };
+    enum { CACHED_BYTES = 3 << 20 };
     if (worker->row_count >= 2 * cx->settings->morsel_rows) return true;
     return arena_bytes(&worker->held) >= size_max(CACHED_BYTES, 2 * worker->first_batch_bytes);
 }

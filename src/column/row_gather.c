@@ -2,6 +2,8 @@
  * Method: each column has a dense table of its batches' buffers, so a pick costs one likely cache miss. */
 #include "column/row_store.h"
 
+enum { ROWS_BETWEEN_CHECKS = 1 << 18 };
+
 typedef struct column_index {
     const vector **parts;
     const char **data;
@@ -132,6 +134,11 @@ WIDE_LOOPS static status replace_missing(arena *scope, const row_ref **refs, vec
     return OK;
 }
 
+static void gather_strings(const vector *const *parts, const row_ref *refs, size_t count, str *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = vector_str(parts[ref_batch(refs[i])], ref_row(refs[i]));
+}
+
 static void gather_nulls(const uint8_t *const *batches, const row_ref *refs, size_t count, uint8_t *restrict out) {
     for (size_t i = 0; i < count; i++) {
         const uint8_t *nulls = batches[ref_batch(refs[i])];
@@ -153,16 +160,16 @@ static status gather_column(ctx *cx, const column_index *index, type t, const ro
     for (size_t i = 0; index->fields && i < t.field_count; i++)
         TRY(gather_column(cx, &index->fields[i], type_child(t, i), refs, count, &out->children[i]));
     TRY(replace_missing(scope, &refs, out));
-    if (index->mixed_forms) {
-        str *strings = out->data;
-        for (size_t i = 0; i < count; i++)
-            strings[i] = vector_str(index->parts[ref_batch(refs[i])], ref_row(refs[i]));
-    } else if (!index->fields) {
-        gather_data(out->data, index->data, refs, count, width);
+    if (index->nulls) TRY(vector_allow_nulls(scope, out));
+    for (size_t start = 0; start < count; start += ROWS_BETWEEN_CHECKS) {
+        if (start > 0) TRY(check_interrupt(cx));
+        size_t step = size_min(ROWS_BETWEEN_CHECKS, count - start);
+        if (index->mixed_forms)
+            gather_strings(index->parts, refs + start, step, (str *)out->data + start);
+        else if (!index->fields)
+            gather_data((char *)out->data + start * width, index->data, refs + start, step, width);
+        if (index->nulls) gather_nulls(index->nulls, refs + start, step, out->nulls + start);
     }
-    if (!index->nulls) return OK;
-    TRY(vector_allow_nulls(scope, out));
-    gather_nulls(index->nulls, refs, count, out->nulls);
     return OK;
 }
 

@@ -176,7 +176,8 @@ static status add_rows(ctx *cx, group_table *table, const batch *rows, uint64_t 
     TRY(find_groups(cx, table, rows, found, &ids));
     if (rows->count == 0) return OK;
     batch values = grouped_values(what, rows);
-    aggregate_rows grouped = {.count = rows->count, .groups = ids, .position = position};
+    aggregate_rows grouped = {
+        .count = rows->count, .groups = ids, .position = position, .may_regroup = table->may_regroup};
     for (size_t i = 0; i < what->calls.count; i++) {
         arena_mark mark = arena_save(&cx->scratch);
         TRY(update_call(cx, table, i, frame_of(&values, what->columns), grouped));

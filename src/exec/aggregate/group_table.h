@@ -25,6 +25,7 @@ typedef struct group_table {
     key_table *keys;
     size_t count, capacity;
     size_t key_bytes;
+    bool may_regroup;  /* as in aggregate_rows */
     void **states;     /* an array for each call */
     key_table **seen;  /* for each DISTINCT call: the pairs of group and arguments so far */
     size_t most_pairs; /* in any of those */

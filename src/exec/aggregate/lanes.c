@@ -88,6 +88,8 @@ status group_in_lanes(execution *run, const grouping *what, spool *rest, size_t 
     all.dealt = input->backwards || grouping_has(what, aggregate_rounds);
     if (all.dealt && what->keys.count == 0) all.count = size_min(UNGROUPED_LANES, total + 1);
     TRY(group_tables_create(cx, run->scope, what, all.count, &all.tables));
+    for (size_t i = 0; i < all.count; i++)
+        all.tables[i].may_regroup = what->keys.count == 0 && total > 1;
     TRY(NEW(run->scope, all.turns, all.count));
     TRY(NEW(run->scope, all.found, total));
 

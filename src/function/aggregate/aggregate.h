@@ -19,6 +19,8 @@ typedef struct aggregate_rows {
     const uint32_t *groups; /* which state each row belongs to; NULL for the first */
     const uint8_t *skipped; /* with FN_STRICT or IGNORE NULLS: the rows where an operand is NULL, if any */
     uint64_t position;      /* of the first row. Positions grow in input order, and 0 is none. */
+    bool may_regroup; /* there is one group, and its rows are split among states anyway, so its sums may round in any
+                         fixed way */
 } aggregate_rows;
 
 typedef struct aggregate_row {

@@ -1,5 +1,6 @@
 /* moments.c: variance, skewness and kurtosis, from central moments that are updated as rows come (Welford, Pébay). */
 #include "function/aggregate/aggregate.h"
+#include "function/aggregate/reduce_kernels.h"
 
 #include <math.h>
 
@@ -25,21 +26,6 @@ static inline void add_value(moments *m, double value, bool higher) {
     m->m4 = m->m4 - 4 * step * m->m3 - 6 * step2 * m->m2 + delta * (delta * delta2 - step * step2);
 }
 
-static status update_moments(const aggregation *in, void *states, const aggregate_rows *rows) {
-    const double *values = rows->operands[0].data;
-    bool higher = needs_higher(in);
-    if (!rows->groups) {
-        moments m = *(moments *)states; /* each step waits for the last, so this copy stays in registers */
-        for (size_t i = 0; i < rows->count; i++)
-            if (!is_skipped(rows, i)) add_value(&m, values[i], higher);
-        *(moments *)states = m;
-        return OK;
-    }
-    for (size_t i = 0; i < rows->count; i++)
-        if (!is_skipped(rows, i)) add_value((moments *)states + rows->groups[i], values[i], higher);
-    return OK;
-}
-
 static void combine_moments(moments *into, moments a, moments b) {
     double count = a.count + b.count, delta = b.mean - a.mean, step = delta / count;
     double pairs = a.count * b.count, a2 = a.count * a.count, b2 = b.count * b.count;
@@ -61,6 +47,33 @@ static void merge_moments(const aggregation *in, void *into, const void *from) {
         add_value(all, more->mean, needs_higher(in));
     else if (more->count > 1)
         combine_moments(all, *all, *more);
+}
+
+static void add_batch(const aggregation *in, moments *all, const aggregate_rows *rows) {
+    const reduce_kernels *kernels = KERNELS(in->cx, reduce_kernels);
+    size_t kept = kernels->count_kept(rows->skipped, rows->count);
+    if (kept == 0) return;
+    distances x = about_mean(kernels, rows->operands[0].data, rows->skipped, rows->count, kept);
+    merge_moments(in, all, &(moments){(double)kept, x.origin, kernels->sum_products(x, x, rows->skipped, rows->count)});
+}
+
+static status update_moments(const aggregation *in, void *states, const aggregate_rows *rows) {
+    const double *values = rows->operands[0].data;
+    bool higher = needs_higher(in);
+    if (rows->may_regroup && !higher) {
+        add_batch(in, states, rows);
+        return OK;
+    }
+    if (!rows->groups) {
+        moments m = *(moments *)states; /* each step waits for the last, so this copy stays in registers */
+        for (size_t i = 0; i < rows->count; i++)
+            if (!is_skipped(rows, i)) add_value(&m, values[i], higher);
+        *(moments *)states = m;
+        return OK;
+    }
+    for (size_t i = 0; i < rows->count; i++)
+        if (!is_skipped(rows, i)) add_value((moments *)states + rows->groups[i], values[i], higher);
+    return OK;
 }
 
 static status finish_moments(const aggregation *in, void *state, datum *out) {

@@ -30,20 +30,50 @@ static int128 sum_integers(const int64_t *values, const uint8_t *skipped, size_t
     return skipped ? sum_halves(values, skipped, count) : sum_halves(values, NULL, count);
 }
 
+static inline double unless_skipped(double value, const uint8_t *skipped, size_t row) {
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= keep_mask(skipped, row);
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static inline double sum_masked(double sum, const double *values, const uint8_t *skipped, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        int64_t bits;
-        double value;
-        memcpy(&bits, &values[i], sizeof bits);
-        bits &= keep_mask(skipped, i);
-        memcpy(&value, &bits, sizeof value);
-        sum += value;
-    }
+    for (size_t i = 0; i < count; i++)
+        sum += unless_skipped(values[i], skipped, i);
     return sum;
 }
 
 static double sum_doubles(double start, const double *values, const uint8_t *skipped, size_t count) {
     return skipped ? sum_masked(start, values, skipped, count) : sum_masked(start, values, NULL, count);
+}
+
+static inline double term_at(distances a, const distances *b, const uint8_t *skipped, size_t row) {
+    double term = a.values[row] - a.origin;
+    return unless_skipped(b ? term * (b->values[row] - b->origin) : term, skipped, row);
+}
+
+__attribute__((always_inline)) static inline double sum_terms(distances a, const distances *b, const uint8_t *skipped,
+                                                              size_t count) {
+    enum { LANES = 32 };
+    double lanes[LANES] = {0}, sum = 0;
+    size_t row = 0;
+    for (; row + LANES <= count; row += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[lane] += term_at(a, b, skipped, row + lane);
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += lanes[lane];
+    for (; row < count; row++)
+        sum += term_at(a, b, skipped, row);
+    return sum;
+}
+
+static double sum_distances(distances a, const uint8_t *skipped, size_t count) {
+    return skipped ? sum_terms(a, NULL, skipped, count) : sum_terms(a, NULL, NULL, count);
+}
+
+static double sum_products(distances a, distances b, const uint8_t *skipped, size_t count) {
+    return skipped ? sum_terms(a, &b, skipped, count) : sum_terms(a, &b, NULL, count);
 }
 
 static inline int64_t code_at(const void *values, bool are_doubles, size_t row) {
@@ -90,5 +120,5 @@ static void cut_digits(const double *values, size_t count, uint64_t least, unsig
         digits[i] = (uint16_t)((word_of_code(double_order_code(values[i])) - least) >> shift);
 }
 
-const reduce_kernels ISA(reduce_kernels) = {count_kept,          sum_integers, sum_doubles, greatest,
-                                            greatest_of_doubles, locate,       cut_digits};
+const reduce_kernels ISA(reduce_kernels) = {count_kept, sum_integers,        sum_doubles, sum_distances, sum_products,
+                                            greatest,   greatest_of_doubles, locate,      cut_digits};

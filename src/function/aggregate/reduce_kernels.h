@@ -4,12 +4,22 @@
 #include "base/cpu.h"
 #include "base/status.h"
 
+/* Values as their distances from `origin`. */
+typedef struct distances {
+    const double *values;
+    double origin;
+} distances;
+
 typedef struct reduce_kernels {
     size_t (*count_kept)(const uint8_t *skipped, size_t count);
     int128 (*sum_integers)(const int64_t *values, const uint8_t *skipped, size_t count);
 
     /* Adds one value after another, as Spark does, since any other order would round differently. */
     double (*sum_doubles)(double start, const double *values, const uint8_t *skipped, size_t count);
+
+    /* These add in a fixed number of lanes, so they round the same with any instruction set. */
+    double (*sum_distances)(distances a, const uint8_t *skipped, size_t count);
+    double (*sum_products)(distances a, distances b, const uint8_t *skipped, size_t count);
 
     /* The greatest of values[i] ^ flip; INT64_MIN for no rows. */
     int64_t (*greatest)(const int64_t *values, int64_t flip, const uint8_t *skipped, size_t count);
@@ -24,3 +34,13 @@ typedef struct reduce_kernels {
 } reduce_kernels;
 
 DECLARE_KERNELS(reduce_kernels);
+
+/* The values about their mean, which is exact if they are all equal. `kept` rows, at least one, are not skipped. */
+static inline distances about_mean(const reduce_kernels *kernels, const double *values, const uint8_t *skipped,
+                                   size_t count, size_t kept) {
+    size_t first = 0;
+    while (skipped && skipped[first])
+        first++;
+    distances from_first = {values, values[first]};
+    return (distances){values, from_first.origin + kernels->sum_distances(from_first, skipped, count) / (double)kept};
+}

@@ -1,5 +1,6 @@
 /* regression.c: covariance, correlation and least-squares lines, over the rows where neither value is NULL. */
 #include "function/aggregate/aggregate.h"
+#include "function/aggregate/reduce_kernels.h"
 
 #include <math.h>
 
@@ -18,14 +19,6 @@ static inline void add_pair(comoments *m, double y, double x) {
     m->yy += dy * (y - m->mean_y);
     m->xy += dy * (x - m->mean_x);
     m->xx += dx * (x - m->mean_x);
-}
-
-static status update_comoments(const aggregation *in, void *states, const aggregate_rows *rows) {
-    (void)in;
-    const double *ys = rows->operands[0].data, *xs = rows->operands[1].data;
-    for (size_t i = 0; i < rows->count; i++)
-        if (!is_skipped(rows, i)) add_pair((comoments *)states + group_of(rows, i), ys[i], xs[i]);
-    return OK;
 }
 
 static void combine_comoments(comoments *all, const comoments *more) {
@@ -49,6 +42,33 @@ static void merge_comoments(const aggregation *in, void *into, const void *from)
         add_pair(all, more->mean_y, more->mean_x);
     else if (more->count > 1)
         combine_comoments(all, more);
+}
+
+static void add_batch(const aggregation *in, comoments *all, const aggregate_rows *rows) {
+    const reduce_kernels *kernels = KERNELS(in->cx, reduce_kernels);
+    const uint8_t *skipped = rows->skipped;
+    size_t count = rows->count, kept = kernels->count_kept(skipped, count);
+    if (kept == 0) return;
+    distances y = about_mean(kernels, rows->operands[0].data, skipped, count, kept);
+    distances x = about_mean(kernels, rows->operands[1].data, skipped, count, kept);
+    comoments added = {.count = (double)kept,
+                       .mean_y = y.origin,
+                       .mean_x = x.origin,
+                       .yy = kernels->sum_products(y, y, skipped, count),
+                       .xy = kernels->sum_products(y, x, skipped, count),
+                       .xx = kernels->sum_products(x, x, skipped, count)};
+    merge_comoments(in, all, &added);
+}
+
+static status update_comoments(const aggregation *in, void *states, const aggregate_rows *rows) {
+    if (rows->may_regroup) {
+        add_batch(in, states, rows);
+        return OK;
+    }
+    const double *ys = rows->operands[0].data, *xs = rows->operands[1].data;
+    for (size_t i = 0; i < rows->count; i++)
+        if (!is_skipped(rows, i)) add_pair((comoments *)states + group_of(rows, i), ys[i], xs[i]);
+    return OK;
 }
 
 static datum ratio(double numerator, double denominator) {

@@ -26,7 +26,10 @@ static inline void add_wide(total *sum, int128 value) {
 static void add_doubles(const reduce_kernels *kernels, total *restrict totals, const aggregate_rows *rows) {
     const double *values = rows->operands[0].data;
     if (!rows->groups) {
-        totals->real = kernels->sum_doubles(totals->real, values, rows->skipped, rows->count);
+        if (rows->may_regroup)
+            totals->real += kernels->sum_distances((distances){values}, rows->skipped, rows->count);
+        else
+            totals->real = kernels->sum_doubles(totals->real, values, rows->skipped, rows->count);
         totals->count += (int64_t)kernels->count_kept(rows->skipped, rows->count);
         return;
     }
