@@ -181,6 +181,16 @@ class Generator:
         )
         return f"SELECT a.id, {self.fill(self.choose(forms), 'a', 1)} OVER ({partition} {over}) FROM a{self.where('a')}"
 
+    def top_ranks(self) -> str:
+        partition = self.choose(" | PARTITION BY a.bool_ | PARTITION BY a.id % 3, a.str_")
+        order = f"ORDER BY a.{self.rng.choice(TYPES)}_ {self.choose(' | DESC | NULLS LAST')}"
+        rank = self.rng.choice([f"row_number() OVER ({partition} {order}, a.id)", f"rank() OVER ({partition} {order})"])
+        return f"SELECT id, r FROM (SELECT a.id, {rank} r FROM a) WHERE r {self.choose('= 1 | = 2 | <= 3 | < 3')}"
+
+    def totals(self) -> str:
+        partition = self.choose(" | PARTITION BY a.bool_ | PARTITION BY a.dec_, a.str_")
+        return f"SELECT a.id, {self.fill(self.choose(AGGREGATES), 'a', 1)} OVER ({partition}) FROM a{self.where('a')}"
+
     def subquery(self) -> str:
         left, right = self.key_pair()
         inner = f"FROM b WHERE {self.rng.choice([self.condition(), self.value('bool', 'b', 1)])}"
@@ -205,4 +215,5 @@ class Generator:
 
     def query(self) -> str:
         shapes = [self.grouping, self.total, self.join, self.asof_join, self.window, self.subquery, self.set_operation]
-        return self.rng.choice([*shapes, self.top_rows, self.generation, *[self.projection] * 5])()
+        shapes += [self.top_rows, self.top_ranks, self.totals, self.generation]
+        return self.rng.choice([*shapes, *[self.projection] * 5])()
