@@ -7,7 +7,7 @@ PYTHON_PACKAGES := python3-dev python3-venv
 JAVA_PACKAGES := default-jdk-headless maven openssl
 INTEGRATION_PACKAGES := confluent-kafka deltalake pyspark[connect,pipelines]==4.3.0
 FUZZ_PACKAGES := clang libclang-rt-dev llvm
-LINT_PACKAGES := clang-format clang-tidy
+LINT_PACKAGES := clang-format clang-tidy libclang-rt-dev
 
 JOBS := $(shell nproc)
 PYTHON := .venv/bin/python

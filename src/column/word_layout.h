@@ -27,8 +27,8 @@ static inline uint32_t half_span(half_range range) {
 static inline uint32_t cell_of(const word_layout *layout, uint64_t word) {
     uint32_t row = (uint32_t)(word >> 32) - (uint32_t)layout->box.high.least;
     uint32_t column = (uint32_t)word - (uint32_t)layout->box.low.least;
-    bool is_inside = (row <= half_span(layout->box.high)) & (column <= half_span(layout->box.low));
-    return is_inside ? row * (half_span(layout->box.low) + 1) + column : (uint32_t)layout->capacity;
+    bool row_fits = row <= half_span(layout->box.high), column_fits = column <= half_span(layout->box.low);
+    return (row_fits & column_fits) ? row * (half_span(layout->box.low) + 1) + column : (uint32_t)layout->capacity;
 }
 
 static inline size_t home_slot(uint64_t word, unsigned shift) {

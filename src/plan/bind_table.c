@@ -46,7 +46,7 @@ static status bind_view_query(binder *b, const catalog_entry *view, relation *ou
                     .views = &opened,
                     .depth = b->depth};
     inner.replaced_view = b->replaced_view;
-TRY(bind_query(&inner, definition.query, out));
+    TRY(bind_query(&inner, definition.query, out));
     return view->processor ? bind_processor(&inner, view->processor, out) : OK;
 }
 
