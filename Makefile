@@ -10,10 +10,12 @@ FUZZ_PACKAGES := clang libclang-rt-dev llvm
 LINT_PACKAGES := clang-format clang-tidy libclang-rt-dev
 
 JOBS := $(shell nproc)
+# CI turns this on. A newer compiler's warnings must not stop a user's build.
+WERROR ?= OFF
 PYTHON := .venv/bin/python
 PIP := $(PYTHON) -m pip --quiet --disable-pip-version-check
 PIP_INSTALL := $(PIP) install
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DHITHERTO_TESTS=ON -DHITHERTO_WERROR=OFF
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DHITHERTO_TESTS=ON -DHITHERTO_WERROR=$(WERROR)
 CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DHITHERTO_LIBRARY=ON -DHITHERTO_SHELL=ON
 CONFIGURE_SANITIZED := $(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_SANITIZE=ON
 CTEST := ctest --output-on-failure --parallel $(JOBS)
