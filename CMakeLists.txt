@@ -25,7 +25,6 @@ add_compile_options(-Wall -Wextra -Wvla -Wno-missing-field-initializers -ffp-con
 # GCC cannot see that a function which reports a failure never returns OK, and takes its results for unset.
 add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_compile_definitions(_GNU_SOURCE)
-add_link_options(LINKER:--exclude-libs,libsnappy-shared.a)
 if(HITHERTO_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -42,8 +41,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libbrotlidec libdeflate liblz4 libpcre2-8 libutf8proc libzstd nettle zlib)
 find_library(CCTZ cctz REQUIRED)
-# Debian's position-independent archive unpacks an eighth faster than its shared library, whose inner calls are indirect.
-find_library(SNAPPY NAMES libsnappy-shared.a snappy REQUIRED)
+include(cmake/snappy.cmake)
 pkg_check_modules(KAFKA IMPORTED_TARGET rdkafka>=2.0)
 option(HITHERTO_KAFKA "Read and write Kafka, with librdkafka" ${KAFKA_FOUND})
 

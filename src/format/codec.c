@@ -13,6 +13,14 @@
 
 enum { GZIP_LEVEL = 4, ZSTD_LEVEL = 3 };
 
+WIDE_LOOPS void *codec_move_for_snappy(void *to, const void *from, size_t size) {
+    enum { USUAL_BYTES = 64 };
+    if (size != USUAL_BYTES) return memmove(to, from, size);
+    char __attribute__((vector_size(USUAL_BYTES))) moved;
+    memcpy(&moved, from, sizeof moved);
+    return memcpy(to, &moved, sizeof moved);
+}
+
 struct codec_state {
     struct libdeflate_decompressor *inflater;
     ZSTD_DCtx *zstd_expander;

@@ -25,6 +25,9 @@ size_t codec_most_expanded(codec method, size_t size);
 /* Fails, naming `path`, unless `block` expands to exactly `size` bytes. Both sizes are below 2 GB. */
 MUST_USE status codec_expand(ctx *cx, codec_state *state, codec method, str path, str block, char *out, size_t size);
 
+/* memmove, for Snappy alone to call: see cmake/snappy.cmake. */
+void *codec_move_for_snappy(void *to, const void *from, size_t size);
+
 /* Knows the names, and the file extensions, of the codecs that can compress. */
 bool codec_find(str name, codec *out);
 
