@@ -59,6 +59,8 @@ __attribute__((always_inline)) static inline void take_fixed(char *restrict to, 
                                                              size_t count, size_t width) {
     enum { STRIDE = 4, AHEAD = 192 };
     size_t i = 0;
+    for (size_t first = 0; first < AHEAD && first < count; first += STRIDE)
+        __builtin_prefetch(from + rows[first] * width);
     for (; i + AHEAD + STRIDE <= count; i += STRIDE) {
         __builtin_prefetch(from + rows[i + AHEAD] * width);
         for (size_t next = i; next < i + STRIDE; next++)
