@@ -18,6 +18,9 @@ PIP_INSTALL := $(PIP) install
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DHITHERTO_TESTS=ON -DHITHERTO_WERROR=$(WERROR)
 CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DCMAKE_BUILD_TYPE=Release -DHITHERTO_LIBRARY=ON -DHITHERTO_SHELL=ON
 CONFIGURE_SANITIZED := $(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_SANITIZE=ON
+# The C++ driver links. Without the flag, the sanitizer starts late, inside p11-kit's newlocale, and breaks its lock.
+CONFIGURE_THREADS := $(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread \
+	-DCMAKE_CXX_FLAGS=-fsanitize=thread
 CTEST := ctest --output-on-failure --parallel $(JOBS)
 
 # `make lint-tidy FILES="src/sql/lexer.c"` checks just those C files.
@@ -83,12 +86,12 @@ test-server-soak: package
 
 test-server-threads: package
 	$(PIP_INSTALL) pytest pandas pyarrow $(INTEGRATION_PACKAGES)
-	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
+	$(CONFIGURE_THREADS)
 	cmake --build build/threads --target hitherto
 	HITHERTO_SHELL=build/threads/hitherto $(PYTHON) -m pytest --quiet tests/integration/test_connect_service.py tests/integration/test_connect_data.py
 
 test-threads: build-packages
-	$(CONFIGURE) -B build/threads -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-fsanitize=thread
+	$(CONFIGURE_THREADS)
 	cmake --build build/threads
 	$(CTEST) --test-dir build/threads --exclude-regex fuzz
 

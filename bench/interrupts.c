@@ -15,6 +15,7 @@ enum { PROMISED_MILLISECONDS = 100 };
 #define ASOF(rest) "SELECT sum(r.x) FROM t l ASOF JOIN t r MATCH_CONDITION " rest
 #define OVER(call) "SELECT max(w) FROM (SELECT " call " AS w FROM t)"
 #define SORTED(keys) OVER("lag(x) OVER (ORDER BY " keys ")")
+#define HEAVY(call, value) "SELECT max(length(string(" call "))) FROM (SELECT " value " AS d FROM t WHERE id < 4096)"
 #define WRITE_AND_READ(name)                                                                                           \
     {"write " name, "COPY t TO 't." name "'"}, {                                                                       \
         "read " name, "SELECT max(s), sum(x) FROM 't." name "'"                                                        \
@@ -25,6 +26,11 @@ static const struct trial {
     bool spills;
 } TRIALS[] = {
     {"expressions", "SELECT max(md5(s)) FROM t WHERE s RLIKE '1.*2'"},
+    {"long documents", HEAVY("parse_json(d)", "concat('{\"k\":', id, ',\"v\":[', repeat('1234,', 20000), '0]}')")},
+    {"long texts", HEAVY("initcap(d) LIKE '%_z_%'", "repeat(concat(s, ' '), 9000)")},
+    {"long arrays", HEAVY("array_join(array_intersect(d, reverse(d)), ',')", "sequence(id, id + 9999)")},
+    {"comparators", HEAVY("array_sort(d, (a, b) -> int(b - a))", "sequence(id, id + 999)")},
+    {"a long pattern", "SELECT repeat('a', 100000) LIKE '%' || repeat('a_', 5000) || 'b%' FROM range(1)"},
     {"sort by a number", SORTED("ts")},
     {"sort by a string", SORTED("s")},
     {"top rows", "SELECT * FROM t ORDER BY s LIMIT 3 OFFSET 100000"},

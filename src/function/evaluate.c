@@ -2,6 +2,7 @@
 
 #include "function/collection/list.h"
 #include "function/dictionary_cache.h"
+#include "function/heavy_rows.h"
 #include "function/selection.h"
 
 status frame_narrow(ctx *cx, const frame *whole, const uint32_t *positions, size_t count, frame *out) {
@@ -51,7 +52,7 @@ status retype_argument(const invocation *in, vector *out) {
     return OK;
 }
 
-status evaluate_with_arguments(invocation in, vector *args, vector *out) {
+static status run_call(invocation in, vector *args, vector *out) {
     arena *scope = &in.cx->scratch;
     const function *called = in.call->function;
     for (size_t i = 0; i < in.call->args.count; i++) {
@@ -66,6 +67,11 @@ status evaluate_with_arguments(invocation in, vector *args, vector *out) {
     if (!called->batch) return evaluate_rows(&in, called->row, out);
     TRY(called->batch(&in, out));
     return result_add_nulls(scope, in.nulls, out);
+}
+
+status evaluate_with_arguments(invocation in, vector *args, vector *out) {
+    size_t rows_each = rows_to_compute_at_once(&in, args);
+    return rows_each < in.count ? evaluate_in_slices(in, args, rows_each, run_call, out) : run_call(in, args, out);
 }
 
 /* Computes a call whose arguments are all constant for one row only. */
@@ -121,7 +127,7 @@ static status evaluate_call(ctx *cx, const expr *e, const frame *input, vector *
         varying_count++;
         varying = i;
     }
-    if (flags & (FN_NONDETERMINISTIC | FN_SALTED)) return evaluate_with_arguments(in, args, out);
+    if (flags & (FN_NONDETERMINISTIC | FN_SALTED)) return run_call(in, args, out);
     if (varying_count == 0) return invoke_once(in, args, out);
     bool done = false;
     if (varying_count == 1 && (flags & FN_STRICT) && args[varying].form == FORM_DICTIONARY)

@@ -155,26 +155,12 @@ typedef struct merge {
     uint32_t owner, left, middle, right, end, next;
 } merge;
 
-/* One pass of a merge sort over all the arrays. The merges move in step, so that the comparator sees vectors. */
+/* A batch of the merges of one pass over all the arrays. They move in step, so that the comparator sees vectors. */
 typedef struct merge_pass {
-    const uint32_t *from;
-    uint32_t *to;
+    uint32_t *from, *to;
     merge *merges;
     size_t count;
 } merge_pass;
-
-static void plan_merges(const vector *packed, uint32_t run, merge_pass *pass) {
-    pass->count = 0;
-    for (uint32_t row = 0; row < packed->count; row++) {
-        list_range range = list_at(packed, row);
-        uint32_t end = range.start + range.count;
-        for (uint32_t left = range.start; left + run < end; left += 2 * run) {
-            uint32_t middle = left + run;
-            pass->merges[pass->count++] =
-                (merge){row, left, middle, middle, (uint32_t)size_min(middle + run, end), left};
-        }
-    }
-}
 
 static status compare_heads(const invocation *in, const vector *elements, const merge_pass *pass, vector *out) {
     arena *scope = &in->cx->scratch;
@@ -211,29 +197,47 @@ static void advance_merges(merge_pass *pass, const int32_t *comparisons) {
     pass->count = unfinished;
 }
 
-static status sort_by_comparator(const invocation *in, const vector *packed, vector *out) {
-    arena *scope = &in->cx->scratch;
-    size_t total = packed->children->count;
-    uint32_t *previous;
-    merge_pass pass;
-    vector sorted;
-    TRY(ALLOCATE(scope, previous, total));
-    TRY(ALLOCATE(scope, pass.to, total));
-    TRY(ALLOCATE(scope, pass.merges, total / 2));
-    for (uint32_t at = 0; at < total; at++)
-        pass.to[at] = at;
-    for (uint32_t run = 1; run < total; run *= 2) {
-        plan_merges(packed, run, &pass);
-        if (pass.count == 0) break;
-        pass.from = memcpy(previous, pass.to, total * sizeof *previous);
-        while (pass.count > 0) {
-            arena_mark mark = arena_save(scope);
-            vector comparisons;
-            TRY(compare_heads(in, packed->children, &pass, &comparisons));
-            advance_merges(&pass, comparisons.data);
-            arena_rewind(scope, mark);
+static status finish_merges(const invocation *in, const vector *elements, merge_pass *pass) {
+    while (pass->count > 0) {
+        arena_mark mark = arena_save(&in->cx->scratch);
+        vector comparisons;
+        TRY(compare_heads(in, elements, pass, &comparisons));
+        advance_merges(pass, comparisons.data);
+        arena_rewind(&in->cx->scratch, mark);
+    }
+    return OK;
+}
+
+static status merge_runs(const invocation *in, const vector *packed, uint32_t run, merge_pass *pass) {
+    for (uint32_t row = 0; row < packed->count; row++) {
+        list_range range = list_at(packed, row);
+        uint32_t row_end = range.start + range.count;
+        for (uint32_t left = range.start; left + run < row_end; left += 2 * run) {
+            uint32_t middle = left + run, end = (uint32_t)size_min(middle + run, row_end);
+            memcpy(pass->from + left, pass->to + left, (end - left) * sizeof *pass->to);
+            pass->merges[pass->count++] = (merge){row, left, middle, middle, end, left};
+            if (pass->count == MAX_BATCH_ROWS) TRY(finish_merges(in, packed->children, pass));
         }
     }
+    return finish_merges(in, packed->children, pass);
+}
+
+static status sort_by_comparator(const invocation *in, const vector *packed, vector *out) {
+    arena *scope = &in->cx->scratch;
+    size_t total = packed->children->count, longest = 0;
+    merge_pass pass = {0};
+    vector sorted;
+    TRY(ALLOCATE(scope, pass.from, total));
+    TRY(ALLOCATE(scope, pass.to, total));
+    TRY(ALLOCATE(scope, pass.merges, size_min(total, MAX_BATCH_ROWS)));
+    for (uint32_t at = 0; at < total; at++) {
+        TRY(check_interrupt_at(in->cx, at));
+        pass.to[at] = at;
+    }
+    for (size_t row = 0; row < packed->count; row++)
+        longest = size_max(longest, list_at(packed, row).count);
+    for (uint32_t run = 1; run < longest; run *= 2)
+        TRY(merge_runs(in, packed, run, &pass));
     TRY(vector_take(scope, packed->children, pass.to, total, &sorted));
     return list_with_children(in->cx, in->call->type, packed, &sorted, out);
 }

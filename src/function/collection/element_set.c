@@ -1,5 +1,6 @@
 #include "function/collection/element_set.h"
 
+#include "base/pacing.h"
 #include "column/key_table.h"
 #include "column/word_map.h"
 #include "value/format.h"
@@ -138,6 +139,7 @@ status map_check_keys(const invocation *in, vector *map) {
         list_range range = list_at(map, row);
         TRY(element_set_reset(&seen, range.count));
         for (uint32_t at = range.start; at < range.start + range.count; at++) {
+            TRY(check_interrupt_at(in->cx, at));
             if (vector_is_null(keys, at))
                 return fail(in->cx, ERR_NULL_MAP_KEY, in->call->at, "A map's key cannot be NULL.");
             if (element_set_add(&seen, at) != NO_ROW) return fail_repeated_key(in, keys, at);

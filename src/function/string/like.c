@@ -4,6 +4,8 @@
 #include "function/string/string_kernels.h"
 #include "function/string/support.h"
 
+enum { TRIES_BETWEEN_CHECKS = 64 };
+
 typedef struct segment {
     str bytes;
     const bool *is_wild; /* which bytes stand for any one character; NULL if none does */
@@ -59,14 +61,23 @@ static size_t match_at(const segment *part, str s, size_t at) {
     return at;
 }
 
-static size_t match_leftmost(const ctx *cx, const segment *part, str s, size_t from) {
-    str lead = part->bytes;
-    if (part->is_wild) lead.size = (size_t)((const bool *)memchr(part->is_wild, true, lead.size) - part->is_wild);
-    for (size_t at = find_bytes(cx, s, from, lead); at != NOT_FOUND; at = find_bytes(cx, s, utf8_next(s, at), lead)) {
-        size_t end = part->is_wild ? match_at(part, s, at) : at + lead.size;
-        if (end != NOT_FOUND || at == s.size) return end;
+/* Moves *at past the leftmost match from there, or to NOT_FOUND. */
+static status pass_leftmost(ctx *cx, segment part, str s, size_t *at) {
+    for (; part.is_wild && part.bytes.size > 0 && *part.is_wild; part.is_wild++) {
+        *at = *at < s.size ? utf8_next(s, *at) : NOT_FOUND;
+        part.bytes = str_slice(part.bytes, 1, part.bytes.size);
     }
-    return NOT_FOUND;
+    const bool *first_wild = part.is_wild ? memchr(part.is_wild, true, part.bytes.size) : NULL;
+    str lead = first_wild ? str_slice(part.bytes, 0, (size_t)(first_wild - part.is_wild)) : part.bytes;
+    size_t end = NOT_FOUND, start = find_bytes(cx, s, *at, lead);
+    for (size_t tries = 1; start != NOT_FOUND; tries++) {
+        end = first_wild ? match_at(&part, s, start) : start + lead.size;
+        if (end != NOT_FOUND) break;
+        if (tries % TRIES_BETWEEN_CHECKS == 0) TRY(check_interrupt(cx));
+        start = find_bytes(cx, s, utf8_next(s, start), lead);
+    }
+    *at = end;
+    return OK;
 }
 
 static bool matches_end(const segment *part, str s, size_t from) {
@@ -78,17 +89,20 @@ static bool matches_end(const segment *part, str s, size_t from) {
     return match_at(part, s, at) == s.size;
 }
 
-static bool matches(const ctx *cx, const like_pattern *pattern, str s) {
+static status match(ctx *cx, const like_pattern *pattern, str s, uint8_t *fits) {
     size_t at = match_at(&pattern->items[0], s, 0);
-    if (pattern->count == 1) return at == s.size;
     for (size_t i = 1; i + 1 < pattern->count && at != NOT_FOUND; i++)
-        at = match_leftmost(cx, &pattern->items[i], s, at);
-    return at != NOT_FOUND && matches_end(&pattern->items[pattern->count - 1], s, at);
+        TRY(pass_leftmost(cx, pattern->items[i], s, &at));
+    if (pattern->count == 1)
+        *fits = at == s.size;
+    else
+        *fits = at != NOT_FOUND && matches_end(&pattern->items[pattern->count - 1], s, at);
+    return OK;
 }
 
 /* A kernel picks the rows that have the longest plain segment. Only they are matched, and not even they if the
  * pattern asks for nothing else. */
-static void match_batch(const ctx *cx, const like_pattern *pattern, const str *values, size_t count, uint8_t *results) {
+static status match_batch(ctx *cx, const like_pattern *pattern, const str *values, size_t count, uint8_t *results) {
     size_t chosen = 0, total = 0;
     str needle = {0};
     for (size_t i = 0; i < pattern->count; i++) {
@@ -102,16 +116,19 @@ static void match_batch(const ctx *cx, const like_pattern *pattern, const str *v
         KERNELS(cx, string_kernels)->has_affix(values, count, needle, chosen > 0, results);
     else
         KERNELS(cx, string_kernels)->contains(values, count, needle, results);
-    if (pattern->count > 1 && needle.size == total) return;
+    if (pattern->count > 1 && needle.size == total) return OK;
     for (size_t i = 0; i < count; i++)
-        if (results[i]) results[i] = matches(cx, pattern, values[i]);
+        if (results[i]) TRY(match(cx, pattern, values[i], &results[i]));
+    return OK;
 }
 
 static status like_row(const invocation *in, const datum *args, datum *out) {
     arena_mark mark = arena_save(&in->cx->scratch);
     const void *pattern = NULL;
     TRY(compile_like(in->cx, &in->cx->scratch, in->call, args[1].bytes, &pattern));
-    out->integer = matches(in->cx, pattern, args[0].bytes);
+    uint8_t fits;
+    TRY(match(in->cx, pattern, args[0].bytes, &fits));
+    out->integer = fits;
     arena_rewind(&in->cx->scratch, mark);
     return OK;
 }
@@ -121,8 +138,7 @@ static status like(const invocation *in, vector *out) {
     const str *values;
     TRY(flat_strings(in, 0, &values));
     TRY(vector_new(&in->cx->scratch, in->call->type, in->count, out));
-    match_batch(in->cx, in->call->detail, values, in->count, out->data);
-    return OK;
+    return match_batch(in->cx, in->call->detail, values, in->count, out->data);
 }
 
 static status bind_escape(binding *b, str *escape) {

@@ -26,15 +26,8 @@ static status contains(const invocation *in, vector *out) {
 static int64_t position_of(const ctx *cx, str s, str needle, int64_t start, int64_t occurrence) {
     if (needle.size == 0) return 1;
     if (start == 0) return 0;
-    size_t at;
-    if (start > 0) {
-        at = find_bytes(cx, s, utf8_skip(s, 0, (size_t)start - 1), needle);
-    } else {
-        int64_t candidates = int64_max((int64_t)utf8_length(s) + start + 1, 0);
-        at = find_bytes_before(s, utf8_skip(s, 0, (size_t)candidates), needle);
-    }
-    for (; at != NOT_FOUND && occurrence > 1; occurrence--)
-        at = start > 0 ? find_bytes(cx, s, at + 1, needle) : find_bytes_before(s, at, needle);
+    int64_t skipped = start > 0 ? start - 1 : int64_max((int64_t)utf8_length(s) + start + 1, 0);
+    size_t at = find_occurrence(cx, s, utf8_skip(s, 0, (size_t)skipped), needle, start > 0 ? occurrence : -occurrence);
     return at == NOT_FOUND ? 0 : (int64_t)utf8_length(str_slice(s, 0, at)) + 1;
 }
 

@@ -106,9 +106,7 @@ static status substring_index(const invocation *in, const datum *args, datum *ou
     int64_t wanted = args[2].integer;
     if (wanted == 0 || delimiter.size == 0) return OK;
     out->bytes = s;
-    size_t at = wanted > 0 ? find_bytes(in->cx, s, 0, delimiter) : find_bytes_before(s, s.size, delimiter);
-    for (int64_t seen = 1; at != NOT_FOUND && seen < int64_max(wanted, -wanted); seen++)
-        at = wanted > 0 ? find_bytes(in->cx, s, at + 1, delimiter) : find_bytes_before(s, at, delimiter);
+    size_t at = find_occurrence(in->cx, s, wanted > 0 ? 0 : s.size, delimiter, wanted);
     if (at != NOT_FOUND) out->bytes = wanted > 0 ? str_slice(s, 0, at) : str_slice(s, at + delimiter.size, s.size);
     return OK;
 }

@@ -1,7 +1,5 @@
 #include "function/string/support.h"
 
-#include "function/string/string_kernels.h"
-
 status bind_strings_or_binaries(binding *b, size_t first, type *out) {
     size_t count = b->call->args.count;
     bool all_binary = first < count;
@@ -56,17 +54,4 @@ status allocate_result(const invocation *in, size_t size, datum *out, char **byt
 status finish_result(const invocation *in, text *built, datum *out) {
     TRY(check_result_size(in, built->size));
     return text_finish(built, &out->bytes);
-}
-
-size_t find_bytes(const ctx *cx, str haystack, size_t from, str needle) {
-    if (from > haystack.size) return NOT_FOUND;
-    size_t found = KERNELS(cx, string_kernels)->find(str_slice(haystack, from, haystack.size), needle);
-    return found == NOT_FOUND ? NOT_FOUND : from + found;
-}
-
-size_t find_bytes_before(str haystack, size_t limit, str needle) {
-    if (needle.size > haystack.size) return NOT_FOUND;
-    for (size_t at = size_min(limit, haystack.size - needle.size + 1); at-- > 0;)
-        if (str_equal(str_slice(haystack, at, at + needle.size), needle)) return at;
-    return NOT_FOUND;
 }

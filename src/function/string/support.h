@@ -39,8 +39,9 @@ static inline char *put_bytes(char *to, str s) {
 /* The offset of the first `needle` that starts at or after `from`, or NOT_FOUND. */
 size_t find_bytes(const ctx *cx, str haystack, size_t from, str needle);
 
-/* The offset of the last `needle` that starts before `limit`, or NOT_FOUND. */
-size_t find_bytes_before(str haystack, size_t limit, str needle);
+/* The same for the nth from `edge`, or when n is negative the nth of those that start before it, counting back.
+ * They may overlap. `needle` is not empty. */
+size_t find_occurrence(const ctx *cx, str haystack, size_t edge, str needle, int64_t number);
 
 /* SUBSTRING's rules: positions count from 1, or from the end when negative. */
 str substring_of(str s, int64_t position, int64_t length, bool by_bytes);
