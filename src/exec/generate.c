@@ -152,9 +152,9 @@ static status generate_batch(ctx *cx, stage *self, const batch *rows, receiver *
     const expr *call = op->node->exprs.items[0];
     frame input = frame_of(rows, plan_input(op->node, 0)->columns);
     batch args, rest = *rows;
-    TRY(batch_new(&cx->scratch, call->args.count, rows->count, &args));
-    for (size_t i = 0; i < call->args.count; i++)
-        TRY(evaluate_flat(cx, call->args.items[i], &input, &args.columns[i]));
+    TRY(evaluate_list(cx, call->args, &input, &args));
+    for (size_t i = 0; i < call->args.count && !(call->function->flags & FN_ANY_FORM); i++)
+        TRY(vector_flatten(&cx->scratch, &args.columns[i], &args.columns[i]));
     invocation next = {.cx = cx, .call = call, .input = &input, .args = args.columns, .count = rows->count};
     arena_mark mark = arena_save(&cx->scratch);
     for (size_t done = 0, taken;;) {

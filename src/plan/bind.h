@@ -1,6 +1,7 @@
 /* bind.h: syntax trees to plans: resolves names, checks types, and raises Spark's analysis errors. */
 #pragma once
 
+#include "base/position_index.h"
 #include "catalog/catalog.h"
 #include "plan/plan.h"
 
@@ -11,7 +12,11 @@ typedef struct parameter_value {
     datum value;
 } parameter_value;
 
-typedef LIST(parameter_value) parameter_list;
+typedef struct parameter_list {
+    parameter_value *items;
+    size_t count, capacity;
+    position_index by_name;
+} parameter_list;
 
 typedef struct binder {
     ctx *cx;

@@ -17,7 +17,8 @@ static const parameter_value *find_parameter(parameter_list given, const ast_exp
     if (node->name.size == 0)
         return node->position < given.count && given.items[node->position].name.size == 0 ? &given.items[node->position]
                                                                                           : NULL;
-    for (size_t i = 0; i < given.count; i++)
+    uint64_t hash = str_name_hash(node->name);
+    for (size_t i = first_position(&given.by_name, hash); i < given.count; i = next_position(&given.by_name, i))
         if (str_equal(given.items[i].name, node->name)) return &given.items[i];
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* bind_pivot.c: PIVOT is an aggregate with a filter for each choice. UNPIVOT repeats each row for each choice. */
+/* bind_pivot.c: PIVOT is an aggregate with a filter for each choice. UNPIVOT is a call of stack. */
 #include "function/cast.h"
 #include "function/coercion.h"
 #include "function/evaluate.h"
@@ -129,15 +129,16 @@ status bind_pivot(binder *b, const ast_query *query, relation *out) {
     return relation_of(b, input.plan, STR(""), out);
 }
 
-/* Adds the columns of one choice to `sources`, and its number and label to the VALUES that list the choices. */
+/* Adds the columns of one choice to `sources`, after its label. */
 static status bind_unpivot_choice(binder *b, const clause *in, const ast_expr *written, size_t width,
-                                  expr_list *sources, plan *choices) {
+                                  expr_list *sources) {
     ast_expr lone = *written, *lone_address = &lone;
     lone.aliases = (str_list){0};
     ast_expr_list names = written->kind == AST_ROW ? written->args : (ast_expr_list){&lone_address, 1, 1};
     if (names.count != width)
         return fail(b->cx, ERR_UNPIVOT_VALUE_SIZE_MISMATCH, written->at, "Each choice must name %zu columns.", width);
     text label = {.scope = b->scope};
+    TRY(PUSH(b->scope, sources, NULL));
     for (size_t i = 0; i < width; i++) {
         if (names.items[i]->kind != AST_NAME)
             return fail(b->cx, ERR_PARSE_SYNTAX_ERROR, names.items[i]->at, "UNPIVOT's IN takes column names.");
@@ -147,20 +148,16 @@ static status bind_unpivot_choice(binder *b, const clause *in, const ast_expr *w
         text_format(&label, "%s%.*s", i ? "_" : "", STR_ARGS(source->name));
     }
     datum value = {0};
-    expr *cell;
     TRY(text_finish(&label, &value.bytes));
     if (written->aliases.count) value.bytes = written->aliases.items[0];
-    TRY(literal_integer(b, TYPE_INT, (int64_t)choices->limit++, &cell));
-    TRY(PUSH(b->scope, &choices->exprs, cell));
-    TRY(expr_literal(b->cx, b->scope, type_of(TYPE_STRING), value, written->at, &cell));
-    return PUSH(b->scope, &choices->exprs, cell);
+    expr **place = &sources->items[sources->count - 1 - width];
+    return expr_literal(b->cx, b->scope, type_of(TYPE_STRING), value, written->at, place);
 }
 
-/* CASE number WHEN 0 THEN sources[first] WHEN 1 THEN sources[first + width] ... */
-static status choose_source(binder *b, expr *number, expr_list sources, size_t first, size_t width, expr **out) {
-    expr_list branches = {0};
+/* Casts every `stride`th source, from `first`, to the type that they share. */
+static status unify_sources(binder *b, expr_list sources, size_t first, size_t stride) {
     type shared = type_of(TYPE_VOID);
-    for (size_t i = first; i < sources.count; i += width) {
+    for (size_t i = first; i < sources.count; i += stride) {
         type so_far = shared, next = sources.items[i]->type;
         bool found;
         TRY(common_type_keeping_strings(b, so_far, next, &shared, &found));
@@ -168,13 +165,10 @@ static status choose_source(binder *b, expr *number, expr_list sources, size_t f
             return fail(b->cx, ERR_UNPIVOT_VALUE_DATA_TYPE_MISMATCH, sources.items[i]->at,
                         "UNPIVOT cannot put both %s and %s in one column.", type_name(b->cx, so_far),
                         type_name(b->cx, next));
-        expr *test;
-        TRY(literal_integer(b, TYPE_INT, (int64_t)(i / width), &test));
-        TRY(expr_call(b->cx, b->scope, "=", NOWHERE, &test, number, test));
-        TRY(PUSH(b->scope, &branches, test));
-        TRY(PUSH(b->scope, &branches, sources.items[i]));
     }
-    return expr_call_list(b->cx, b->scope, "case", NOWHERE, branches, out);
+    for (size_t i = first; i < sources.count; i += stride)
+        TRY(cast_implicit(b->cx, b->scope, sources.items[i], shared, &sources.items[i]));
+    return OK;
 }
 
 static status drop_null_rows(binder *b, size_t width, plan **node) {
@@ -193,29 +187,31 @@ status bind_unpivot(binder *b, const ast_query *query, relation *out) {
     const ast_pivot *written = &query->pivot;
     size_t width = written->values.count;
     relation input;
-    plan *choices;
-    expr_list sources = {0}, of_choice = {0}, results = {0};
-    TRY(bind_query(b, query->input, &input));
+    expr_list args = {0}, results = {0};
+    expr *choice_count, *stacked;
     clause in;
+    TRY(bind_query(b, query->input, &input));
     TRY(indexed_clause(b, &input, &in));
-    field labels[] = {{STR("choice"), type_of(TYPE_INT)},
-                      {written->keys.items[0]->parts.items[0], type_of(TYPE_STRING)}};
-    TRY(plan_values(b->cx, b->scope, (field_list){labels, COUNT_OF(labels)}, &choices));
-    TRY(column_references(b->cx, b->scope, choices->made, &of_choice));
+    TRY(literal_integer(b, TYPE_INT, (int64_t)written->choices.count, &choice_count));
+    TRY(PUSH(b->scope, &args, choice_count));
     for (size_t i = 0; i < written->choices.count; i++)
-        TRY(bind_unpivot_choice(b, &in, written->choices.items[i], width, &sources, choices));
+        TRY(bind_unpivot_choice(b, &in, written->choices.items[i], width, &args));
+    TRY(other_columns(b, written, &input, args, &results));
+    for (size_t i = 0; i < width; i++)
+        TRY(unify_sources(b, args, 2 + i, 1 + width));
+    TRY(expr_call_list(b->cx, b->scope, "stack", query->at, args, &stacked));
 
-    TRY(other_columns(b, written, &input, sources, &results));
-    TRY(PUSH(b->scope, &results, of_choice.items[1]));
-    for (size_t i = 0; i < width; i++) {
-        expr *value;
-        TRY(choose_source(b, of_choice.items[0], sources, i, width, &value));
-        value->name = written->values.items[i]->parts.items[0];
-        TRY(PUSH(b->scope, &results, value));
+    str_list names = {0};
+    TRY(PUSH(b->scope, &names, written->keys.items[0]->parts.items[0]));
+    for (size_t i = 0; i < width; i++)
+        TRY(PUSH(b->scope, &names, written->values.items[i]->parts.items[0]));
+    TRY(apply_generator(b, stacked, STR(""), names, &input));
+    for (size_t i = input.names.count - names.count; i < input.names.count; i++) {
+        expr *made;
+        TRY(expr_column(b->cx, b->scope, input.names.items[i].column, query->at, &made));
+        TRY(PUSH(b->scope, &results, made));
     }
-    plan *node = input.plan;
-    TRY(plan_join(b->scope, JOIN_INNER, &node, choices));
-    TRY(plan_project(b->cx, b->scope, results, &node));
-    if (!written->keeps_nulls) TRY(drop_null_rows(b, width, &node));
-    return relation_of(b, node, STR(""), out);
+    TRY(plan_project(b->cx, b->scope, results, &input.plan));
+    if (!written->keeps_nulls) TRY(drop_null_rows(b, width, &input.plan));
+    return relation_of(b, input.plan, STR(""), out);
 }

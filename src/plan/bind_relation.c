@@ -140,6 +140,7 @@ status bind_parameter_values(binder *b, ast_expr_list values) {
         bound.type = value->type;
         TRY(evaluate_constant(b->cx, b->scope, value, &bound.value));
         TRY(PUSH(b->scope, &b->parameters, bound));
+        TRY(position_index_add(b->scope, &b->parameters.by_name, str_name_hash(bound.name)));
     }
     return OK;
 }

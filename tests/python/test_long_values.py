@@ -1,4 +1,4 @@
-"""Long strings and lists, which functions take a few rows at a time, and searches that must stay linear."""
+"""Long strings, lists and rows, which are taken a few at a time, and searches that must stay linear."""
 
 import random
 import re
@@ -88,3 +88,10 @@ def test_like_agrees_with_a_regular_expression(db):
     expressions = [pattern.replace("%", ".*").replace("_", ".") for pattern in patterns]
     expected = [(bool(re.fullmatch(*case)),) for case in zip(expressions, texts, strict=True)]
     assert db.sql("SELECT s LIKE pattern FROM cases").fetchall() == expected
+
+
+def test_a_wide_unpivot_keeps_each_cell_with_its_label(db):
+    columns = ", ".join(f"if((id + {i}) % 9 = 0, NULL, id * 1000 + {i}) c{i}" for i in range(300))
+    names = ", ".join(f"c{i}" for i in range(300))
+    rows = db.sql(f"FROM (SELECT id, {columns} FROM range(500)) UNPIVOT (cell FOR label IN ({names}))").fetchall()
+    assert rows == [(row, f"c{i}", row * 1000 + i) for row in range(500) for i in range(300) if (row + i) % 9]

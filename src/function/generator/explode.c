@@ -105,14 +105,53 @@ static status bind_stack(binding *b) {
     return OK;
 }
 
+static bool are_labels(const vector *columns, size_t count, size_t stride) {
+    for (size_t i = 0; i < count; i++) {
+        const vector *next = &columns[i * stride];
+        if (next->form != FORM_CONSTANT || next->type.id != TYPE_STRING || vector_is_null(next, 0)) return false;
+    }
+    return true;
+}
+
+/* Every row gets the same list, as a dictionary. */
+static status stack_labels(ctx *cx, const vector *labels, size_t count, size_t stride, generated_column *out) {
+    str *entries;
+    uint32_t *indices;
+    list_range *ranges;
+    dictionary *known;
+    TRY(ALLOCATE(&cx->scratch, entries, count));
+    TRY(ALLOCATE(&cx->scratch, indices, count));
+    TRY(ALLOCATE(&cx->scratch, ranges, labels->count));
+    TRY(ALLOCATE(&cx->scratch, known, 1));
+    for (uint32_t i = 0; i < count; i++) {
+        entries[i] = vector_str(&labels[i * stride], 0);
+        indices[i] = i;
+    }
+    for (size_t row = 0; row < labels->count; row++)
+        ranges[row] = (list_range){0, (uint32_t)count};
+    *known = (dictionary){.serial = next_serial(cx), .count = count, .entries = entries};
+    vector values = {labels->type, FORM_DICTIONARY, .count = count, .data = indices, .dictionary = known};
+    *out = (generated_column){ranges, values};
+    return OK;
+}
+
 static status expand_stack(const invocation *in, expansion *out) {
+    enum { CACHED_VALUES = 1 << 16, LEAST_ROWS = 32 };
     size_t width = in->call->type.field_count, values = in->call->args.count - 1;
-    for (size_t row = 0; row < in->count; row++)
-        out->sizes[row] = ((const uint32_t *)in->args[0].data)[row];
+    size_t rows = out->row_count = size_min(in->count, size_max(LEAST_ROWS, CACHED_VALUES / (values + 1)));
+    uint32_t rows_from_each = (uint32_t)vector_scalar(in->args, 0).integer;
+    batch part;
+    TRY(batch_slice(&in->cx->scratch, &(batch){in->count, values, (vector *)in->args + 1}, 0, rows, &part));
+    for (size_t row = 0; row < rows; row++)
+        out->sizes[row] = rows_from_each;
     for (size_t i = 0; i < width; i++) {
+        size_t count = divide_up(values - i, width);
+        if (are_labels(&part.columns[i], count, width)) {
+            TRY(stack_labels(in->cx, &part.columns[i], count, width, &out->columns[i]));
+            continue;
+        }
         vector list;
-        TRY(list_of_columns(in->cx, type_child(in->call->type, i), &in->args[1 + i], divide_up(values - i, width),
-                            width, in->count, &list));
+        TRY(list_of_columns(in->cx, type_child(in->call->type, i), &part.columns[i], count, width, rows, &list));
         TRY(expand_list(in->cx, &list, list.children, i, out));
     }
     return OK;
@@ -177,6 +216,7 @@ const function list_generators[] = {
     {.name = "stack",
      .signature = "(n ANY, value ANY...) -> rows of (col0, col1, ...)",
      .kind = FUNCTION_GENERATOR,
+     .flags = FN_ANY_FORM,
      .bind = bind_stack,
      .methods = &stack,
      .doc = "Lays the values out in n rows, left to right, and pads the end with NULL.",
