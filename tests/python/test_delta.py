@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import json
+import os
 import random
 import struct
 import subprocess
@@ -440,3 +441,22 @@ def test_old_versions_do_not_stay_in_memory(tmp_path):
         for number in range(120):
             db.sql(f"CREATE OR REPLACE TABLE t TBLPROPERTIES ({properties}) AS SELECT {number} AS n")
         assert db.sql("FROM t").fetchall() == [(119,)]
+
+
+def test_a_statement_sees_one_version_in_all_its_ctes(db, tmp_path):
+    db.sql("CREATE TABLE t USING delta AS SELECT 1 AS id")
+    pipe = tmp_path / "pause.csv"
+    os.mkfifo(pipe)
+
+    def commit_while_the_statement_waits():
+        with pipe.open("w") as pause:
+            connect(tmp_path).sql("INSERT INTO t VALUES (2)")
+            pause.write("x\n1\n")
+
+    writer = threading.Thread(target=commit_while_the_statement_waits, daemon=True)
+    writer.start()
+    count = "SELECT count(*) FROM t"
+    ctes = f"earlier AS ({count}), pause AS (FROM '{pipe}'), later AS ({count})"
+    assert rows(db, f"WITH {ctes} FROM earlier, pause, later") == [(1, 1, 1)]
+    writer.join()
+    assert rows(db, count) == [(2,)]
