@@ -16,6 +16,7 @@ enum { PROMISED_MILLISECONDS = 100 };
 #define OVER(call) "SELECT max(w) FROM (SELECT " call " AS w FROM t)"
 #define SORTED(keys) OVER("lag(x) OVER (ORDER BY " keys ")")
 #define HEAVY(call, value) "SELECT max(length(string(" call "))) FROM (SELECT " value " AS d FROM t WHERE id < 4096)"
+#define LONG_TEXTS "(SELECT repeat(concat(s, ' '), 9000) AS d FROM t WHERE id < 4096)"
 #define WRITE_AND_READ(name)                                                                                           \
     {"write " name, "COPY t TO 't." name "'"}, {                                                                       \
         "read " name, "SELECT max(s), sum(x) FROM 't." name "'"                                                        \
@@ -72,6 +73,15 @@ static const struct trial {
     WRITE_AND_READ("csv"),
     WRITE_AND_READ("csv.gz"),
     WRITE_AND_READ("json"),
+    {"sort long texts", "SELECT length(max(w)) FROM (SELECT lag(d) OVER (ORDER BY d) w FROM " LONG_TEXTS ")"},
+    {"group long texts", "SELECT count(DISTINCT d) FROM " LONG_TEXTS},
+    {"join long texts", "SELECT count(*) FROM " LONG_TEXTS " JOIN " LONG_TEXTS " USING (d)"},
+    {"write long parquet", "COPY " LONG_TEXTS " TO 'long.parquet'"},
+    {"read long parquet", "SELECT max(length(d)) FROM 'long.parquet'"},
+    {"write long csv", "COPY " LONG_TEXTS " TO 'long.csv'"},
+    {"read long csv", "SELECT max(length(d)) FROM 'long.csv'"},
+    {"write long json", "COPY " LONG_TEXTS " TO 'long.json'"},
+    {"read long json", "SELECT max(length(d)) FROM 'long.json'"},
     {"write partitions",
      "COPY (SELECT *, k % 8 AS p FROM t) TO 'parts' (format parquet, partitionBy 'p', overwrite true)"},
     {"write Delta", "CREATE OR REPLACE TABLE delta.`./d` AS SELECT * FROM t"},

@@ -9,8 +9,17 @@ status emit(ctx *cx, receiver *to, const batch *rows) {
     return outcome;
 }
 
+/* Long strings and lists travel a few rows at a time, which bounds scratch memory and the wait for Ctrl-C. */
+static size_t rows_in_light_batch(const batch *rows) {
+    enum { HEAVIEST_COLUMN_BYTES = 8 << 20 };
+    size_t heaviest = 1;
+    for (size_t i = 0; i < rows->width; i++)
+        heaviest = size_max(heaviest, vector_weight(&rows->columns[i]));
+    return divide_up(rows->count, divide_up(heaviest, HEAVIEST_COLUMN_BYTES));
+}
+
 status emit_in_batches(ctx *cx, receiver *to, const batch *rows) {
-    size_t step = cx->settings->batch_rows;
+    size_t step = size_min(cx->settings->batch_rows, rows_in_light_batch(rows));
     if (rows->count <= step) return emit(cx, to, rows);
     for (size_t start = 0; start < rows->count; start += step) {
         arena_mark mark = arena_save(&cx->scratch);

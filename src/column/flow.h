@@ -48,7 +48,7 @@ typedef struct flow {
 /* Pushes a batch unless it is empty, then takes back the scratch memory that the receiver used. */
 MUST_USE status emit(ctx *cx, receiver *to, const batch *rows);
 
-/* Pushes any number of rows as batches of the configured size. */
+/* Pushes any number of rows as batches of the configured size, or smaller ones if the rows are heavy. */
 MUST_USE status emit_in_batches(ctx *cx, receiver *to, const batch *rows);
 
 /* Groups stored batches into morsels of about the configured size. Add each batch in turn, and then finish. */

@@ -73,6 +73,9 @@ MUST_USE status vector_take_or_null(arena *scope, const vector *in, const uint32
 /* A flat vector that shares nothing with `in` but its type. */
 MUST_USE status vector_copy(arena *scope, const vector *in, vector *out);
 
+/* Roughly the bytes of the strings and elements that the rows point to; 0 for a constant. */
+size_t vector_weight(const vector *values);
+
 /* As those of a copy do, and Arrow's. NULLs must be empty. */
 bool strings_lie_end_to_end(const str *strings, const uint8_t *nulls, size_t count);
 

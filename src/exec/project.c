@@ -11,7 +11,7 @@ static status project_batch(ctx *cx, stage *self, const batch *rows, receiver *t
     frame input = frame_of(rows, op->columns);
     batch results;
     TRY(evaluate_list(cx, op->exprs, &input, &results));
-    return emit(cx, to, &results);
+    return emit_in_batches(cx, to, &results);
 }
 
 static bool projected_bounds(const flow *self, size_t morsel, size_t column, bounds *out) {

@@ -39,9 +39,15 @@ static status cut_parts(file_feeder *self, batch_list rows) {
     for (size_t i = 0; i < rows.count; i++)
         row_count += rows.items[i].count;
     size_t part_rows = divide_up(row_count, size_max(1, row_count / self->writer->part_rows));
+    size_t weight = 0, most_weight = self->writer->part_weight;
     for (size_t i = 0; i < rows.count; i++) {
-        if (self->parts.count == 0 || self->parts.items[self->parts.count - 1].row_count >= part_rows)
+        bool is_full = i > 0 && self->parts.items[self->parts.count - 1].row_count >= part_rows;
+        if (i == 0 || is_full || weight > most_weight) {
             TRY(PUSH(self->lists, &self->parts, (file_part){0}));
+            weight = 0;
+        }
+        for (size_t column = 0; most_weight && column < rows.items[i].width; column++)
+            weight += vector_weight(&rows.items[i].columns[column]);
         TRY(file_part_add(self->lists, &self->parts.items[self->parts.count - 1], rows.items[i]));
     }
     return OK;

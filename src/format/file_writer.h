@@ -24,8 +24,9 @@ typedef struct encoding_space {
 typedef struct file_writer {
     size_t part_rows;       /* the least that a part should have */
     size_t pieces_per_part; /* encoded apart from each other */
+    size_t part_weight;     /* optional: a part ends early once its strings and lists weigh this much */
 
-    /* Optional. Sees the first rows before any is encoded, and may change the two numbers above. */
+    /* Optional. Sees the first rows before any is encoded, and may change the numbers above. */
     status (*begin)(ctx *cx, struct file_writer *self, batch_list first_rows);
 
     /* Called on many threads at once. */

@@ -2,50 +2,13 @@
 
 #include "function/collection/list.h"
 
-enum { SAMPLED_ROWS = 128, SLICE_BYTES = 2 << 20, LARGEST_SHARED_BYTES = 32 << 20 };
-
-/* A value that repeats the sample before it, as a lambda's captured ones do, is weighed once. */
-static size_t sampled_bytes(const vector *values) {
-    size_t total = 0, stride = values->count / SAMPLED_ROWS + 1;
-    const char *last_string = NULL;
-    for (size_t row = 0; row < values->count; row += stride) {
-        str value = vector_str(values, row);
-        total += value.data == last_string ? 0 : value.size;
-        last_string = value.data;
-    }
-    return total * stride;
-}
-
-static size_t sampled_elements(const vector *lists) {
-    size_t total = 0, stride = lists->count / SAMPLED_ROWS + 1;
-    uint32_t last_start = UINT32_MAX;
-    for (size_t row = 0; row < lists->count; row += stride) {
-        list_range range = list_at(lists, row);
-        if (range.count == 0 || range.start == last_start) continue;
-        total += range.count;
-        last_start = range.start;
-    }
-    return total * stride;
-}
-
-/* Roughly the bytes that the rows point to. */
-static size_t weigh(const vector *values) {
-    storage layout = type_storage(values->type);
-    if (layout == STORE_BYTES) return sampled_bytes(values);
-    size_t below = 0;
-    for (size_t i = 0; i < values->type.field_count; i++)
-        below += weigh(&values->children[i]);
-    if (layout != STORE_LIST) return below;
-    size_t element_bytes = type_width(values->children->type) + below / size_max(1, values->children->count);
-    return sampled_elements(values) * size_max(1, element_bytes);
-}
+enum { SLICE_BYTES = 2 << 20, LARGEST_SHARED_BYTES = 32 << 20 };
 
 size_t rows_to_compute_at_once(const invocation *in, const vector *args) {
     size_t weight = 0;
     bool takes_nested = false;
     for (size_t i = 0; i < in->call->args.count; i++) {
-        if (args[i].form == FORM_CONSTANT) continue;
-        weight += weigh(&args[i]);
+        weight += vector_weight(&args[i]);
         takes_nested |= type_is_nested(args[i].type);
     }
     /* Such a result may only point into its arguments, which joining the slices would copy. */

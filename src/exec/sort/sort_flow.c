@@ -18,7 +18,7 @@ static status read_sorted(ctx *cx, flow *self, size_t morsel, receiver *to) {
         batch rows;
         TRY(store_gather_rows(cx, &sorted->store, sorted->width, sorted->refs + start,
                               size_min(cx->settings->batch_rows, end - start), &rows));
-        TRY(emit(cx, to, &rows));
+        TRY(emit_in_batches(cx, to, &rows));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

@@ -85,7 +85,7 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
         for (size_t i = 0; i < rows.width; i++)
             TRY(arrow_column_read(cx, &cx->scratch, &chunk->children[scan->fields.items[i]], start, rows.count,
                                   &rows.columns[i]));
-        TRY(emit(cx, to, &rows));
+        TRY(emit_in_batches(cx, to, &rows));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

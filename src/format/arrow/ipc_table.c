@@ -130,7 +130,7 @@ static status read_morsel(ctx *cx, flow *self, size_t morsel, receiver *to) {
             TRY(conform(&(conforming){cx, scan->source->files[place.file].path, wanted.name}, wanted.type,
                         &rows.columns[i]));
         }
-        TRY(emit(cx, to, &rows));
+        TRY(emit_in_batches(cx, to, &rows));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

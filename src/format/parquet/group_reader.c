@@ -126,7 +126,7 @@ static status emit_range(ctx *cx, group_reader *reader, row_range range, size_t 
         arena_mark mark = arena_save(&cx->scratch);
         reader->rows.count = size_min(step, range.end - reader->first_row);
         TRY(reader->lane_count > 1 ? run_lanes(cx, reader, decode_lane) : decode_columns(cx, reader, 0));
-        TRY(emit(cx, to, &reader->rows));
+        TRY(emit_in_batches(cx, to, &reader->rows));
         arena_rewind(&cx->scratch, mark);
     }
     return OK;

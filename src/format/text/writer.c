@@ -3,7 +3,7 @@
 
 #include "format/options.h"
 
-enum { PART_ROWS = 1 << 15, BLOCK_BYTES = 512 << 10 };
+enum { PART_ROWS = 1 << 15, PART_BYTES = 4 << 20, BLOCK_BYTES = 512 << 10 };
 
 static status finish_block(ctx *cx, const line_writer *writer, encoding_space space, text *lines, str_list *blocks) {
     if (lines->failed) return ERR_OUT_OF_MEMORY;
@@ -62,8 +62,12 @@ static status choose_codec(ctx *cx, const file_request *request, str path, codec
 }
 
 status line_writer_start(ctx *cx, const file_request *request, new_file *target, line_writer *writer) {
-    writer->base = (file_writer){
-        .part_rows = PART_ROWS, .pieces_per_part = 1, .encode = encode, .append = append, .finish = finish};
+    writer->base = (file_writer){.part_rows = PART_ROWS,
+                                 .pieces_per_part = 1,
+                                 .part_weight = PART_BYTES,
+                                 .encode = encode,
+                                 .append = append,
+                                 .finish = finish};
     writer->target = target;
     return choose_codec(cx, request, target->path, &writer->method);
 }
