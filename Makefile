@@ -133,7 +133,7 @@ lint-format: lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-tidy: build-packages python-packages lint-packages
-	@$(CONFIGURE) -B build/lint -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_PYTHON=ON -DHITHERTO_WIDE_KERNELS=OFF
+	@$(CONFIGURE) -B build/lint -DCMAKE_BUILD_TYPE=Debug -DHITHERTO_PYTHON=ON -DHITHERTO_WIDE_KERNELS=OFF -DHITHERTO_WERROR=OFF
 	@cmake --build build/lint --target messages
 	@printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | \
 		xargs -r -P $(JOBS) -n 4 clang-tidy -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
